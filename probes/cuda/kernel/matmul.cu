@@ -1,0 +1,43 @@
+// Each block works out the whole product of collect/matmul.hpp, and says which multiprocessor it ran on.
+// It uses compiler builtins only, so that clang needs no CUDA toolkit to build it.
+namespace {
+
+constexpr unsigned side = 32;
+constexpr unsigned depth = 64;
+constexpr unsigned threads = 256;
+
+// Each of A and B has its own array, 16 KiB in FP64: together they fit the 48 KiB that every GPU has.
+template <class Real>
+__attribute__((device, always_inline)) void multiply(const Real* a, const Real* b, Real* products, unsigned* units) {
+  __attribute__((shared)) Real shared_a[side * depth];
+  __attribute__((shared)) Real shared_b[depth * side];
+  const unsigned thread = __nvvm_read_ptx_sreg_tid_x();
+  const unsigned block = __nvvm_read_ptx_sreg_ctaid_x();
+#pragma nounroll
+  for (unsigned index = thread; index < side * depth; index += threads) {
+    shared_a[index] = a[index];
+    shared_b[index] = b[index];
+  }
+  __syncthreads();
+#pragma nounroll
+  for (unsigned index = thread; index < side * side; index += threads) {
+    Real sum = 0;
+#pragma nounroll
+    for (unsigned step = 0; step < depth; ++step) {
+      sum += shared_a[(index / side * depth) + step] * shared_b[(step * side) + (index % side)];
+    }
+    products[(block * side * side) + index] = sum;
+  }
+  if (thread == 0) units[block] = __nvvm_read_ptx_sreg_smid();
+}
+
+}  // namespace
+
+extern "C" __attribute__((global)) void matmul_fp32(const float* a, const float* b, float* products, unsigned* units) {
+  multiply(a, b, products, units);
+}
+
+extern "C" __attribute__((global)) void matmul_fp64(const double* a, const double* b, double* products,
+                                                    unsigned* units) {
+  multiply(a, b, products, units);
+}

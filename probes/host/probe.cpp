@@ -1,0 +1,95 @@
+#include "probes/host/probe.hpp"
+
+#include <gnu/libc-version.h>
+#include <sys/utsname.h>
+
+#include "base/paths.hpp"
+#include "probes/host/limits.hpp"
+#include "probes/host/modules.hpp"
+
+namespace gpuready {
+namespace {
+
+// Classes 03 are displays, 12 processing accelerators. Intel's and AMD's plain VGA devices are mostly integrated
+// graphics, which no job runs on.
+std::optional<Vendor> accelerator_vendor(std::string_view vendor, std::string_view kind) {
+  const bool computes = kind.starts_with("0x0302") || kind.starts_with("0x0380") || kind.starts_with("0x12");
+  if (vendor == "0x10de" && kind.starts_with("0x03")) return Vendor::nvidia;
+  if (vendor == "0x1002" && computes) return Vendor::amd;
+  if (vendor == "0x8086" && kind.starts_with("0x0380")) return Vendor::intel;
+  if (vendor == "0x1da3") return Vendor::habana;
+  return std::nullopt;
+}
+
+void read_bus(Files& files, const std::string& bus, HostFacts& host) {
+  const auto entries = files.list(bus);
+  if (!entries) {
+    const auto& error = entries.error();
+    host.accelerators =
+        Missing{.reason = error.is_absent() ? Absence::absent : Absence::denied, .call = bus, .code = error.number};
+    return;
+  }
+  std::vector<PciAccelerator> accelerators;
+  for (const auto& entry : *entries) {
+    const auto attribute = [&](const char* name) { return path_in(path_in(bus, entry.name), name); };
+    // Servers have hundreds of bridges and counters; one read dismisses each.
+    const auto kind = files.text(attribute("class"));
+    if (!kind.starts_with("0x03") && !kind.starts_with("0x12") && !kind.starts_with("0x0680")) continue;
+    const auto vendor_id = files.text(attribute("vendor"));
+    host.has_nvswitch = host.has_nvswitch || (vendor_id == "0x10de" && kind.starts_with("0x0680"));
+    const auto vendor = accelerator_vendor(vendor_id, kind);
+    const auto address = PciAddress::parse(entry.name);
+    if (!vendor || !address) continue;
+    const auto driver = attribute("driver");
+    accelerators.push_back(
+        {.address = *address,
+         .vendor = *vendor,
+         .id = formatted("{}:{}", after(vendor_id, "0x"), after(files.text(attribute("device")), "0x")),
+         .driver = files.exists(driver) ? std::string(name_of(files.real_path(driver))) : ""});
+  }
+  host.accelerators = std::move(accelerators);
+}
+
+std::string system_name(Files& files, const Request& request) {
+  const auto release = files.text(request.system_path("/etc/os-release"));
+  const auto value = [&](const char* key) {
+    const auto parts = words(keyed_value(release, key, '=').value_or(""), "\"'");
+    return parts.empty() ? "" : std::string(parts.front());
+  };
+  const auto name = value("NAME");
+  return name.empty() ? "Linux" : std::string(trim(formatted("{} {}", before(name, " GNU/"), value("VERSION_ID"))));
+}
+
+HostFacts read_host(Files& files, const Request& request) {
+  utsname names{};
+  uname(&names);
+  // The first record is enough, and the kernel makes each one on demand.
+  const auto cpu = files.text(request.system_path("/proc/cpuinfo"), 1024);
+  const auto memory = files.text(request.system_path("/proc/meminfo"), 256);
+  const auto memory_kib = parse_number<std::uint64_t>(before(keyed_value(memory, "MemTotal", ':').value_or(""), " "));
+  HostFacts host{.name = names.nodename,
+                 .system = system_name(files, request),
+                 .kernel = names.release,
+                 .machine = names.machine,
+                 .glibc = Version::parse(gnu_get_libc_version()),
+                 .cpu_model = std::string(keyed_value(cpu, "model name", ':').value_or(names.machine)),
+                 .cores = static_cast<int>(sysconf(_SC_NPROCESSORS_ONLN)),
+                 .memory_bytes = memory_kib.value_or(0) * 1024};
+  read_bus(files, request.system_path("/sys/bus/pci/devices"), host);
+  return host;
+}
+
+}  // namespace
+
+void collect_host(const Request& request, Reporter& reporter) {
+  Files files;
+  Snapshot facts;
+  reporter.step("reading /proc and /sys");
+  const auto& host = facts.node.host.emplace(read_host(files, request));
+  facts.context.limits = read_limits(files, request, host);
+  reporter.publish(facts);
+  reporter.step("reading modulefiles");
+  reporter.publish({.context = {.modules = read_modules(files, request.variables)}});
+}
+
+}  // namespace gpuready

@@ -1,0 +1,188 @@
+#include "probes/software/components.hpp"
+
+#include "base/lists.hpp"
+#include "base/parallel.hpp"
+#include "base/paths.hpp"
+#include "collect/toolkit.hpp"
+#include "facts/components.hpp"
+
+namespace gpuready {
+namespace {
+
+// These are numbered as the toolkit is.
+bool follows_toolkit(std::string_view id) {
+  return id == "cudart" || id == "nvrtc" || id == "nvjitlink" || id == "nvvm" || id == "ptxas";
+}
+
+std::optional<Version> from_installer(Files& files, const Inventory& inventory, std::string_view id,
+                                      const std::string& path) {
+  const auto size = files.info(path).value_or(FileInfo{}).size_bytes;
+  for (const auto& [distribution, native] : inventory.natives_named(name_of(path))) {
+    // After one wheel has overwritten another, the size tells whose file this is.
+    const bool owns = native->path == path && native->recorded_bytes.value_or(size) == size;
+    if (owns && distribution->name.starts_with("nvidia-")) return Version::parse(distribution->version);
+  }
+  const auto& conda = inventory.conda_packages();
+  if (conda.empty() || !is_under(path, parent_of(parent_of(conda.front().record)))) return std::nullopt;
+  for (const auto name : {component_kind(id)->conda, std::string_view(follows_toolkit(id) ? "cudatoolkit" : "")}) {
+    if (const auto* package = inventory.conda_package(name)) return Version::parse(package->version);
+  }
+  return std::nullopt;
+}
+
+std::optional<Version> from_cudnn_header(Files& files, const std::string& root) {
+  const auto text = files.text(root + "/include/cudnn_version.h");
+  const auto number = [&](const char* part) {
+    return trim(before(after(text, formatted("#define CUDNN_{} ", part)), "\n"));
+  };
+  return Version::parse(formatted("{}.{}.{}", number("MAJOR"), number("MINOR"), number("PATCHLEVEL")));
+}
+
+// ptxas prints "Cuda compilation tools, release 12.9, V12.9.86".
+std::optional<Version> from_banner(Files& files, const std::string& path) {
+  const auto file = files.open(path);
+  if (!file) return std::nullopt;
+  try {
+    ByteReader reader(*file);
+    const auto elf = Elf::read(reader);
+    const auto* strings = elf.section(".rodata");
+    if (strings == nullptr) return std::nullopt;
+    return Version::parse(after(text_in_section(reader, *strings, "compilation tools, release ", 64), ", V"));
+  } catch (const Damaged&) {
+    return std::nullopt;
+  }
+}
+
+std::optional<Version> component_version(Files& files, const Inventory* inventory, std::string_view id,
+                                         const std::string& found) {
+  const auto path = tidy_path(found);
+  if (inventory != nullptr) {
+    if (auto version = from_installer(files, *inventory, id, path)) return version;
+  }
+  if (id != "cudnn" && !follows_toolkit(id)) return std::nullopt;
+  const auto real = files.real_path(found);
+  const auto root = parent_of(parent_of(real));
+  auto named = Version::parse(after(name_of(real), ".so."));
+  // Every CUDA 11 from 11.2 calls its NVRTC 11.2, and NVVM has a number of its own.
+  if (named && named->has_minor() && id != "nvvm" && named->text() != "11.2" && named->text() != "11.0") return named;
+  if (id == "cudnn") return from_cudnn_header(files, root);
+  if (id == "ptxas") return from_banner(files, real);
+  for (const auto& builtins : id == "nvrtc" ? files.glob(parent_of(real), "libnvrtc-builtins*.so.*.*") : Strings{}) {
+    return Version::parse(after(name_of(builtins), ".so."));
+  }
+  return toolkit_version(files, id == "nvvm" ? parent_of(root) : root);
+}
+
+std::string hidden_copy(Files& files, const Inventory& inventory, const LibraryChoice& file) {
+  for (const auto& [distribution, native] : inventory.natives_named(file.name)) {
+    const auto own = files.info(native->path);
+    if (own && own->identity != files.info(file.path).value_or(FileInfo{}).identity) return native->path;
+  }
+  return {};
+}
+
+// libcudnn only forwards to parts that it opens by name, so it is their version and their kernels that count.
+void add_cudnn(Files& files, const Inventory* inventory, Process& process, std::size_t front, Package& package) {
+  const auto choice = process.loaded()[front].choice;
+  auto cudnn = describe_component(files, inventory, "cudnn", choice);
+  const auto major = Version::parse(after(choice.name, ".so.")).value_or(Version()).major();
+  const auto parts = major == 8
+                         ? Strings{"ops_infer", "cnn_infer"}
+                         : Strings{"graph", "ops", "engines_precompiled", "engines_runtime_compiled", "heuristic"};
+  for (const auto& part : major >= 8 ? parts : Strings{}) {
+    auto name = formatted("libcudnn_{}.so.{}", part, major);
+    const auto full = formatted("libcudnn_{}.so.{}", part, after(name_of(files.real_path(choice.path)), ".so."));
+    if (major > 8 && process.locate(full, front).reason != LoadReason::not_found) name = full;
+    const auto located = process.locate(name, front);
+    if (located.reason == LoadReason::not_found) continue;
+    if (part == parts.front() && tidy_path(parent_of(located.path)) != tidy_path(parent_of(choice.path))) {
+      cudnn = describe_component(files, inventory, "cudnn", located);
+    }
+    auto opened = process.try_open(name, Visibility::local, front);
+    for (auto& problem : opened.problems) problem.costs_only_gpu = true;
+    if (package.problems.empty()) package.problems = std::move(opened.problems);
+    if (opened.index && process.loaded()[*opened.index].object->has_device_code())
+      cudnn.files.push_back({.path = located.path});
+  }
+  if (process.loaded()[front].object->has_device_code()) cudnn.files.push_back({.path = choice.path});
+  package.components.push_back(std::move(cudnn));
+}
+
+}  // namespace
+
+Component describe_component(Files& files, const Inventory* inventory, std::string_view id, LibraryChoice file) {
+  Component component{.id = std::string(id), .file = std::move(file)};
+  if (component.file.path.empty()) return component;
+  component.version = component_version(files, inventory, id, component.file.path);
+  if (inventory != nullptr && component.file.reason == LoadReason::ld_library_path) {
+    component.hides = hidden_copy(files, *inventory, component.file);
+  }
+  return component;
+}
+
+void add_components(Files& files, const Inventory* inventory, Process& process, std::size_t first, Package& package) {
+  for (auto index = first; index < process.loaded().size(); ++index) {
+    const auto loaded = process.loaded()[index];
+    const auto* kind = component_kind(loaded.choice.name);
+    if (kind == nullptr || loaded.object == nullptr || contains(package.components, kind->id, &Component::id)) continue;
+    if (kind->id == "cudnn") {
+      add_cudnn(files, inventory, process, index, package);
+      continue;
+    }
+    auto& component = package.components.emplace_back(describe_component(files, inventory, kind->id, loaded.choice));
+    if (kind->has_kernels && loaded.object->has_device_code()) component.files.push_back({.path = loaded.choice.path});
+    // The runtime's soname gives the CUDA major of whatever links it.
+    if (kind->id == "cudart" && !package.cuda)
+      package.cuda = Version::parse(before(after(loaded.choice.name, ".so."), "."));
+  }
+}
+
+void note_runtime_compilation(const Linkage& linkage, Package& package) {
+  if (!linkage.imports_symbol("nvrtcCompileProgram")) return;
+  package.compiles = linkage.imports_symbol("nvrtcGetCUBIN") ? RuntimeCode::cubin : RuntimeCode::ptx;
+}
+
+void read_listed_code(Objects& objects, std::span<Package> packages) {
+  struct Task {
+    CodeFile* file;
+    Package* package;
+    Coverage coverage;
+    std::optional<std::string> damage;
+  };
+  std::vector<Task> tasks;
+  for (auto& package : packages) {
+    for (auto& file : package.files) tasks.push_back({&file, &package, Coverage::all, {}});
+    // These are judged by their share of bytes, which a sample tells.
+    for (auto& component : package.components) {
+      for (auto& file : component.files) tasks.push_back({&file, &package, Coverage::sample, {}});
+    }
+  }
+  in_parallel(tasks.size(), [&](std::size_t index) {
+    auto& task = tasks[index];
+    const auto code = objects.device_code(task.file->path, task.coverage);
+    task.file->code = code.value_or(DeviceCode{});
+    if (!code) task.damage = code.error();
+  });
+  for (auto& [file, package, coverage, damage] : tasks) {
+    if (damage && package->problems.empty()) {
+      package->problems.push_back({.fault = LoadFault::damaged, .requester = file->path, .need = *damage});
+    }
+    if (damage) file->code.incomplete = "it " + *damage;
+  }
+  for (auto& package : packages) std::erase_if(package.files, [](const CodeFile& file) { return file.code.empty(); });
+}
+
+std::optional<DriverOverride> driver_override(Objects& objects, const LibraryChoice& choice) {
+  const auto ahead = {LoadReason::ld_library_path, LoadReason::ld_preload, LoadReason::rpath, LoadReason::runpath};
+  if (!contains(ahead, choice.reason) || !choice.name.starts_with("libcuda.so")) return std::nullopt;
+  const auto real = objects.files().real_path(choice.path);
+  const auto& linkage = objects.get(choice.path).linkage;
+  const auto release = Version::parse(after(name_of(real), ".so."));
+  // A library that calls nothing cannot reach the kernel module.
+  return DriverOverride{
+      .file = choice,
+      .is_stub = real.contains("/stubs/") || (linkage && linkage->imports.empty() && linkage->needed.empty()),
+      .release = release && release->major() > 100 ? release : std::nullopt};
+}
+
+}  // namespace gpuready

@@ -1,0 +1,27 @@
+// NVIDIA's libraries and tools as a process gets them, and the device code of all that a package uses.
+#pragma once
+
+#include <span>
+
+#include "facts/software.hpp"
+#include "probes/software/loader/process.hpp"
+#include "probes/software/python/inventory.hpp"
+
+namespace gpuready {
+
+// `inventory` is null outside a Python environment.
+Component describe_component(Files& files, const Inventory* inventory, std::string_view id, LibraryChoice file);
+
+// Adds each component loaded from `first` on. cuDNN opens its own parts, so those are loaded here too.
+void add_components(Files& files, const Inventory* inventory, Process& process, std::size_t first, Package& package);
+
+// Notes whether a file compiles kernels with NVRTC, and what it asks for.
+void note_runtime_compilation(const Linkage& linkage, Package& package);
+
+// Reads the device code of every file that the packages list, side by side. A damaged file becomes a problem.
+void read_listed_code(Objects& objects, std::span<Package> packages);
+
+// The libcuda that a process got, if a search path put it ahead of the node's own.
+std::optional<DriverOverride> driver_override(Objects& objects, const LibraryChoice& choice);
+
+}  // namespace gpuready

@@ -1,0 +1,293 @@
+#include "probes/software/extensions.hpp"
+
+#include "base/lists.hpp"
+#include "base/parallel.hpp"
+#include "base/paths.hpp"
+#include "facts/components.hpp"
+#include "probes/software/numpy_abi.hpp"
+#include "probes/software/variants.hpp"
+
+namespace gpuready {
+namespace {
+
+std::string_view framework_linked_by(const Object& object) {
+  if (object.needs("libtorch") || object.needs("libc10")) return "torch";
+  return object.needs("libtensorflow_framework") ? "tensorflow" : "";
+}
+
+std::string_view stem_of(std::string_view path) { return before(name_of(path), "."); }
+
+class Extension {
+ public:
+  Extension(const Site& site, const std::vector<Framework>& frameworks, const Distribution& distribution)
+      : site_(&site), frameworks_(&frameworks), distribution_(&distribution) {
+    package_ = {.name = distribution.name, .distribution = distribution.name, .version = distribution.version};
+    std::optional<Version> cuda;
+    for (const auto& framework : frameworks) cuda = cuda ? cuda : framework.package.cuda;
+    paths_ = files_in_use(site, distribution, cuda, package_);
+  }
+
+  [[nodiscard]] const Strings& paths() const { return paths_; }
+  [[nodiscard]] std::size_t modules() const { return roots_.size(); }
+
+  // Nothing if there is nothing to say about it.
+  std::optional<Package> read() {
+    sort_files();
+    if (site_->can_load) load();
+    if (has_numpy2(*site_) && distribution_->name != "numpy") {
+      package_.numpy1_module =
+          find_numpy1_module(site_->objects, roots_, [&] { return depends_on("numpy") || requirements().empty(); });
+    }
+    // These must match torch's build, with or without device code.
+    const bool is_companion = package_.name == "torchvision" || package_.name == "torchaudio";
+    if (package_.files.empty() && package_.problems.empty() && package_.absent_files.empty() &&
+        package_.absent_variant.empty() && package_.numpy1_module.empty() && package_.compiles == RuntimeCode::none &&
+        !is_companion) {
+      return std::nullopt;
+    }
+    describe();
+    return std::move(package_);
+  }
+
+ private:
+  const std::vector<Requirement>& requirements() {
+    if (!requirements_) requirements_ = site_->inventory.requirements(*distribution_);
+    return *requirements_;
+  }
+  bool depends_on(std::string_view name) { return contains(requirements(), name, &Requirement::name); }
+
+  [[nodiscard]] const Framework* framework_named(std::string_view name) const {
+    return find_by(*frameworks_, name, [](const Framework& framework) { return framework.package.name; });
+  }
+
+  // Roots are what Python code opens: modules, and libraries of kernels or operators. The rest are their dependencies.
+  void sort_files() {
+    for (const auto& path : paths_) {
+      const auto& object = site_->objects.get(path);
+      const auto is_sibling = [&](const auto& other) {
+        return site_->fits_python(other) && parent_of(other) == parent_of(path) && stem_of(other) == stem_of(path);
+      };
+      if (object.error && object.error->is_absent()) {
+        package_.absent_files.push_back(path);
+      } else if (!site_->fits_python(name_of(path))) {
+        if (std::ranges::none_of(paths_, is_sibling))
+          failures_.push_back({path, {.fault = LoadFault::wrong_python, .requester = path}});
+      } else if (!object.is_usable()) {
+        // A linker script, such as libfoo.so in a -dev package, is text.
+        const bool is_text = object.damage == "is not an ELF file" && name_of(path).starts_with("lib");
+        const auto reason = object.error ? object.error->reason : *object.damage;
+        if (!is_text) failures_.push_back({path, {.fault = LoadFault::damaged, .requester = path, .need = reason}});
+      } else if (component_kind(name_of(path)) == nullptr && object.linkage && object.elf.header.e_machine != EM_CUDA) {
+        const bool is_module = object.linkage->exports.defines(Import::named(formatted("PyInit_{}", stem_of(path))));
+        if (!framework_linked_by(object).empty()) package_.extends = framework_linked_by(object);
+        if (is_module || object.has_device_code() || !framework_linked_by(object).empty()) roots_.push_back(path);
+      }
+    }
+    // Their dependencies come in with the modules, and by the modules' search paths.
+    std::ranges::stable_partition(roots_, [](const auto& path) { return !name_of(path).starts_with("lib"); });
+    if (package_.name == "bitsandbytes") package_.extends = "torch";
+  }
+
+  // Python code often opens a library by its path before the module that needs it: its own, or a requirement's.
+  std::optional<std::string> likely_preload(const LoadProblem& problem) {
+    const auto is_related = [&](const Distribution& other) {
+      const auto is_toolkit = [](const Requirement& one) {
+        return one.name.starts_with("nvidia-") || one.name.starts_with("cuda-");
+      };
+      return &other == distribution_ || depends_on(other.name) ||
+             (other.name.starts_with("nvidia-") && std::ranges::any_of(requirements(), is_toolkit));
+    };
+    if (problem.fault == LoadFault::missing_library) {
+      for (const auto& [owner, native] : site_->inventory.natives_named(problem.need)) {
+        if (is_related(*owner) && site_->objects.get(native->path).is_usable()) return native->path;
+      }
+    }
+    if (problem.fault != LoadFault::missing_symbol || problem.provider) return std::nullopt;
+    for (const auto& path : paths_) {
+      const auto& linkage = site_->objects.get(path).linkage;
+      if (linkage && linkage->exports.defines(Import::named(problem.need))) return path;
+    }
+    return std::nullopt;
+  }
+
+  std::optional<LoadProblem> open(Process& process, const std::string& path, Visibility visibility, int depth) {
+    constexpr int most_preloads = 12;
+    Strings tried;
+    for (;;) {
+      auto opened = process.try_open(path, visibility);
+      if (opened) return std::nullopt;
+      const auto preload = likely_preload(opened.problems.front());
+      if (!preload || contains(tried, *preload) || depth + static_cast<int>(tried.size()) >= most_preloads)
+        return opened.problems.front();
+      tried.push_back(*preload);
+      if (auto problem = open(process, *preload, Visibility::global, depth + 3)) return problem;
+    }
+  }
+
+  using Failures = std::vector<std::pair<std::string, LoadProblem>>;
+
+  Failures open_roots(Process& process) {
+    Failures failures;
+    for (const auto& root : roots_) {
+      if (auto problem = open(process, root, Visibility::local, 0)) failures.emplace_back(root, std::move(*problem));
+    }
+    return failures;
+  }
+
+  // Healthy packages ship optional parts whose libraries are absent: a TBB back end, one module for each FFmpeg.
+  bool is_essential(const std::string& root, const LoadProblem& problem, std::size_t failures) {
+    if (failures * 2 > roots_.size() || problem.fault == LoadFault::damaged) return true;
+    if (problem.fault == LoadFault::wrong_python || problem.fault == LoadFault::wrong_machine) return false;
+    if (problem.fault != LoadFault::missing_library || problem.provider) return true;
+    const bool is_runtime = component_kind(problem.need) != nullptr || problem.need.starts_with("libtorch") ||
+                            problem.need.starts_with("libc10");
+    if (is_runtime && (site_->objects.get(root).has_device_code() || !package_.extends.empty())) return true;
+    const auto source = site_->files().text(parent_of(root) + "/__init__.py");
+    return std::ranges::any_of(split(source, '\n'), [&](auto line) {
+      return (line.starts_with("from ") || line.starts_with("import ")) &&
+             contains(words(line, " .,()\r"), stem_of(root));
+    });
+  }
+
+  Failures essential(const Failures& failures) {
+    return filtered(failures,
+                    [&](const auto& failure) { return is_essential(failure.first, failure.second, failures.size()); });
+  }
+
+  // The first copy of a library that is loaded serves the whole process, so the order of imports can decide.
+  void try_after_frameworks(const Process& alone) {
+    for (const auto& framework : *frameworks_) {
+      const auto differs = [&](const Loaded& own) {
+        const auto other = framework.process.find(own.choice.name);
+        return own.parent && other && framework.process.loaded()[*other].object != own.object;
+      };
+      if (!framework.imports() || std::ranges::none_of(alone.loaded(), differs)) continue;
+      auto process = framework.process;
+      for (auto& [root, problem] : essential(open_roots(process))) {
+        problem.only_after = framework.package.name;
+        package_.problems = {std::move(problem)};
+        return;
+      }
+    }
+  }
+
+  void load() {
+    const auto* base = framework_named(package_.extends);
+    if (base != nullptr && (!base->imports() || !base->package.absent_files.empty())) {
+      package_.unloaded = formatted("{} does not import", package_.extends);
+      roots_.erase(
+          std::ranges::remove_if(roots_, [&](const auto& root) { return !site_->objects.get(root).has_device_code(); })
+              .begin(),
+          roots_.end());
+      for (const auto& root : roots_) package_.files.push_back({.path = root});
+      return;
+    }
+    auto process = base != nullptr ? base->process : site_->python;
+    auto failures = open_roots(process);
+    // A package that requires a framework imports it first, and so gets its CUDA libraries.
+    for (const auto& framework : *frameworks_) {
+      if (base != nullptr || failures.empty() || !depends_on(framework.package.distribution)) continue;
+      base = &framework;
+      process = framework.process;
+      failures = open_roots(process);
+    }
+    append(failures, failures_);
+    const auto fatal = essential(failures);
+    if (!fatal.empty()) package_.problems.push_back(fatal.front().second);
+    if (fatal.empty() && base == nullptr) try_after_frameworks(process);
+    for (const auto& root : roots_) {
+      const auto& object = site_->objects.get(root);
+      if (contains(failures, root, &Failures::value_type::first) &&
+          !contains(fatal, root, &Failures::value_type::first))
+        continue;
+      if (object.has_device_code()) package_.files.push_back({.path = root});
+      note_runtime_compilation(*object.linkage, package_);
+    }
+    if (package_.files.empty() && package_.compiles == RuntimeCode::none) return;
+    add_components(site_->files(), &site_->inventory, process,
+                   (base != nullptr ? base->process : site_->python).loaded().size(), package_);
+  }
+
+  void describe() {
+    const auto& first = !package_.files.empty() ? package_.files.front().path : distribution_->natives.front().path;
+    const auto site_folder =
+        distribution_->folder != nullptr ? distribution_->folder->path : parent_of(parent_of(first));
+    package_.location = path_in(site_folder, before(relative_to(first, site_folder), "/"));
+    // flash-attn's module lies beside its package.
+    for (const auto& top : distribution_->tops) {
+      if (canonical_name(top) == distribution_->name) package_.location = path_in(site_folder, top);
+    }
+    if (const auto top = stem_of(package_.location); canonical_name(top) == package_.name) package_.name = top;
+    package_.installer = site_->installer_of(distribution_);
+    // conda's recipes delete files that RECORD still lists.
+    if (package_.installer == Installer::conda) package_.absent_files.clear();
+    if (!roots_.empty()) package_.machine = site_->objects.get(roots_.front()).elf.machine();
+    package_.backend = package_.files.empty() && package_.compiles == RuntimeCode::none ? Backend::cpu : Backend::cuda;
+    if (package_.name.starts_with("torch")) {
+      package_.version = python_string(site_->files().text(package_.location + "/version.py"), "__version__")
+                             .value_or(package_.version);
+    }
+    const auto* torch = find_by(requirements(), "torch", &Requirement::name);
+    if (torch != nullptr && !torch->is_conditional && torch->specifiers.starts_with("=="))
+      package_.built_for = torch->specifiers.substr(2);
+    if (package_.name == "xformers") {
+      package_.built_for =
+          python_string(site_->files().text(package_.location + "/cpp_lib.json"), "torch").value_or(package_.built_for);
+    }
+  }
+
+  const Site* site_;
+  const std::vector<Framework>* frameworks_;
+  const Distribution* distribution_;
+  Package package_;
+  Strings paths_;
+  Strings roots_;
+  Failures failures_;
+  std::optional<std::vector<Requirement>> requirements_;
+};
+
+// Another copy, earlier on the import path, is the one that Python gets.
+bool is_hidden(const Site& site, const Distribution& distribution) {
+  const auto* first = site.inventory.distribution(distribution.name);
+  if (first != nullptr && first != &distribution && !distribution.metadata.empty()) return true;
+  if (distribution.folder == nullptr || distribution.folder == site.inventory.import_path().folders.data())
+    return false;
+  return std::ranges::all_of(distribution.tops, [&](const std::string& top) {
+    const auto folder = site.inventory.package_folder(top);
+    return top.ends_with(".libs") || (folder && parent_of(*folder) != distribution.folder->path);
+  });
+}
+
+}  // namespace
+
+bool has_numpy2(const Site& site) {
+  const auto* numpy = site.inventory.distribution("numpy");
+  return numpy != nullptr && Version::parse(numpy->version) >= Version(2);
+}
+
+std::vector<Package> read_extensions(const Site& site, const std::vector<Framework>& frameworks,
+                                     std::size_t& modules_checked) {
+  std::vector<Extension> extensions;
+  Strings paths;
+  for (const auto& distribution : site.inventory.distributions()) {
+    const auto claims = [&](const Framework& framework) {
+      return contains(framework.parts, distribution.name) ||
+             (framework.package.name != "numba" &&
+              is_under(distribution.natives.front().path, framework.package.location));
+    };
+    if (distribution.natives.empty() || std::ranges::any_of(frameworks, claims) || is_hidden(site, distribution))
+      continue;
+    append(paths, extensions.emplace_back(site, frameworks, distribution).paths());
+  }
+  site.objects.prefetch(std::move(paths));
+  std::vector<std::optional<Package>> results(extensions.size());
+  in_parallel(extensions.size(), [&](std::size_t index) { results[index] = extensions[index].read(); });
+  std::vector<Package> packages;
+  for (std::size_t index = 0; index < extensions.size(); ++index) {
+    modules_checked += extensions[index].modules();
+    if (results[index]) packages.push_back(std::move(*results[index]));
+  }
+  return packages;
+}
+
+}  // namespace gpuready

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "probes/software/frameworks/framework.hpp"
+
+namespace gpuready {
+
+// Checks every installed package that is no part of a framework. Returns those that hold device code, extend a
+// framework or would not load, and counts the modules that were tried.
+std::vector<Package> read_extensions(const Site& site, const std::vector<Framework>& frameworks,
+                                     std::size_t& modules_checked);
+
+// Whether the environment's NumPy is 2 or later.
+bool has_numpy2(const Site& site);
+
+}  // namespace gpuready

@@ -1,0 +1,176 @@
+#include "probes/software/frameworks/framework.hpp"
+
+#include "base/lists.hpp"
+#include "base/paths.hpp"
+#include "facts/components.hpp"
+
+namespace gpuready {
+
+std::optional<std::string> Site::on_import_path(const std::string& folder, const std::string& pattern) const {
+  for (const auto& entry : inventory.import_path().folders) {
+    if (!entry.has(before(folder, "/"))) continue;
+    const auto found = files().glob(path_in(entry.path, folder), pattern);
+    if (!found.empty()) return found.front();
+  }
+  return std::nullopt;
+}
+
+Installer Site::installer_of(const Distribution* distribution) const {
+  const bool in_conda = interpreter.environment.kind == EnvironmentKind::conda;
+  if (distribution == nullptr || distribution->metadata.empty()) return Installer::local;
+  const auto installer = files().text(distribution->metadata + "/INSTALLER");
+  if (installer == "conda" || (installer.empty() && in_conda && !distribution->metadata.contains(".egg/")))
+    return Installer::conda;
+  // A wheel from an index is tagged manylinux; one built here is tagged linux.
+  const auto wheel = files().text(distribution->metadata + "/WHEEL");
+  return wheel.contains("-linux_") || distribution->metadata.ends_with(".egg-info") ? Installer::local : Installer::pip;
+}
+
+bool Site::fits_python(std::string_view module_name) const {
+  const auto tag = before(after(module_name, ".cpython-"), "-");
+  std::string own(after(interpreter.library_name, "python"));
+  std::erase(own, '.');
+  return tag.empty() || own.empty() || before(before(tag, "m"), ".") == own;
+}
+
+Framework::Framework(const Site& site, const std::string& name, std::string folder, Strings distributions)
+    : package{.name = name,
+              .distribution = distributions.front(),
+              .location = std::move(folder),
+              .role = Role::framework},
+      process(site.python),
+      parts(std::move(distributions)),
+      site_(&site) {
+  const Distribution* installed = nullptr;
+  for (const auto& part : parts) {
+    if (installed == nullptr) installed = site.inventory.distribution(part);
+  }
+  if (installed != nullptr) {
+    package.distribution = installed->name;
+    package.version = installed->version;
+  }
+  // PyTorch's own index tags its wheels as if they were built here.
+  const bool from_conda = site.interpreter.environment.kind == EnvironmentKind::conda && installed == nullptr;
+  package.installer =
+      from_conda || site.installer_of(installed) == Installer::conda ? Installer::conda : Installer::pip;
+  if (!site.can_load) package.unloaded = "its Python is for another kind of CPU";
+}
+
+bool Framework::imports() const {
+  return site_->can_load && std::ranges::all_of(package.problems, &LoadProblem::costs_only_gpu);
+}
+
+std::optional<std::size_t> Framework::require(const std::string& name, Visibility visibility) {
+  const auto& object = site_->objects.get(name);
+  if (package.machine.empty() && object.is_usable()) package.machine = object.elf.machine();
+  if (!imports()) return std::nullopt;
+  auto opened = process.open(name, visibility);
+  append(package.problems, opened.problems);
+  return opened.index;
+}
+
+std::optional<std::size_t> Framework::require_module(const std::string& folder, const std::string& stem) {
+  const auto modules = site_->files().glob(path_in(package.location, folder), stem + ".*so");
+  for (const auto& module : modules) {
+    if (site_->fits_python(name_of(module))) return require(tidy_path(module));
+  }
+  if (!modules.empty() && imports())
+    package.problems.push_back({.fault = LoadFault::wrong_python, .requester = modules.front()});
+  return std::nullopt;
+}
+
+void Framework::require_for_gpu(const std::string& name, std::size_t caller) {
+  if (!imports()) return;
+  for (auto& problem : process.try_open(name, Visibility::local, caller).problems) {
+    problem.costs_only_gpu = true;
+    if (!contains(package.problems, problem.need, &LoadProblem::need)) package.problems.push_back(std::move(problem));
+  }
+}
+
+Opened Framework::preload(const std::string& path) {
+  const auto count = process.loaded().size();
+  auto opened = process.try_open(path);
+  if (opened.index >= count) process.mark_preloaded(*opened.index);
+  return opened;
+}
+
+void Framework::add_code_file(const std::string& path) {
+  const auto& object = site_->objects.get(path);
+  if (object.error && object.error->is_absent()) return;
+  if (package.machine.empty() && object.is_usable()) package.machine = object.elf.machine();
+  const auto is_same = [&](const CodeFile& file) { return &site_->objects.get(file.path) == &object; };
+  if ((object.linkage && !object.has_device_code()) || std::ranges::any_of(package.files, is_same)) return;
+  package.files.push_back({.path = tidy_path(path)});
+}
+
+void Framework::add_tool(std::string_view id, const Strings& candidates) {
+  const auto found = std::ranges::find_if(candidates, [&](const auto& path) { return site_->files().exists(path); });
+  LibraryChoice choice{.name = std::string(id), .reason = LoadReason::not_found};
+  if (found != candidates.end()) choice = {.name = std::string(name_of(*found)), .path = *found};
+  package.components.push_back(describe_component(site_->files(), &site_->inventory, id, choice));
+}
+
+void Framework::note_cudnn_floor(const Distribution* distribution) {
+  if (distribution == nullptr) return;
+  for (const auto& requirement : site_->inventory.requirements(*distribution)) {
+    if (requirement.name.starts_with("nvidia-cudnn-cu") && !cudnn_floor_) cudnn_floor_ = requirement.floor();
+  }
+}
+
+void Framework::finish() {
+  add_components(site_->files(), &site_->inventory, process, site_->python.loaded().size(), package);
+  if (auto* cudnn = find_by(package.components, "cudnn", &Component::id)) {
+    cudnn->needs = cudnn_floor_;
+    // A build that brings its own copy was compiled against it.
+    if (!cudnn->needs && !cudnn->hides.empty()) {
+      cudnn->needs = describe_component(site_->files(), &site_->inventory, "cudnn", {.path = cudnn->hides}).version;
+    }
+  }
+  if (package.installer == Installer::conda) return;
+  for (const auto& part : parts) {
+    const auto* distribution = site_->inventory.distribution(part);
+    for (const auto& native : distribution == nullptr ? std::span<const NativeFile>{} : distribution->natives) {
+      // Tests and samples are often stripped from images.
+      const bool matters = !native.path.contains("/test") && !native.path.contains("/bin/");
+      if (matters && !site_->objects.may_hold(parent_of(native.path), name_of(native.path)))
+        package.absent_files.push_back(native.path);
+    }
+  }
+}
+
+std::optional<std::string> python_string(std::string_view source, std::string_view key) {
+  for (auto place = source.find(key); place != std::string_view::npos; place = source.find(key, place + 1)) {
+    auto rest = source.substr(place + key.size());
+    const bool starts_line = place == 0 || source[place - 1] == '\n';
+    if (starts_line && (trim(rest).starts_with(':') || trim(rest).starts_with('='))) {
+      rest = after(before(rest, "\n"), "=");
+    } else if (!starts_line && !rest.empty() && (rest[0] == '\'' || rest[0] == '"') && source[place - 1] == rest[0] &&
+               !before(source.substr(source.rfind('\n', place) + 1), "=").starts_with("__all__")) {
+      // A dictionary's key, or the first of a pair.
+      rest.remove_prefix(std::min<std::size_t>(2, rest.size()));
+    } else {
+      continue;
+    }
+    rest = trim(rest);
+    if (!rest.starts_with('\'') && !rest.starts_with('"')) return std::nullopt;
+    return std::string(before(rest.substr(1), rest.substr(0, 1)));
+  }
+  return std::nullopt;
+}
+
+std::string cuda_soname(std::string_view id, const Version& cuda) {
+  const int major = cuda.major();
+  std::string number = std::to_string(major);
+  if (id == "cufft") number = std::to_string(std::max(major - 1, 10));
+  if (id == "curand") number = "10";
+  if (id == "cusolver") number = cuda < Version(11, 1) ? "10" : std::to_string(std::max(major - 1, 11));
+  if (id == "cusparse") number = std::to_string(std::min(major, 12));
+  if (id == "cudart" && major == 11) number = "11.0";
+  if (id == "nvrtc" && major == 11) number = std::min(cuda, Version(11, 2)).major_minor().text();
+  if (id == "cupti" && major == 11) number = cuda.major_minor().text();
+  const bool by_minor = id == "cudart" || id == "nvrtc" || id == "cupti";
+  if (cuda < Version(10, 1) || (major == 10 && by_minor)) number = cuda.major_minor().text();
+  return formatted("{}.so.{}", component_kind(id)->stem, number);
+}
+
+}  // namespace gpuready

@@ -1,0 +1,125 @@
+#include "base/lists.hpp"
+#include "base/paths.hpp"
+#include "probes/software/frameworks/framework.hpp"
+
+namespace gpuready {
+namespace {
+
+struct Preload {
+  std::string folder;
+  std::string pattern;
+};
+
+// Pairs such as ("cublas", "libcublas.so.*[0-9]"), in the order of the source.
+std::vector<Preload> preloads_in(std::string_view source) {
+  std::vector<Preload> preloads;
+  for (const auto line : split(source, '\n')) {
+    if (!line.contains(".so.*") || trim(line).starts_with('#')) continue;
+    const auto parts = words(line, "\"'");
+    const auto pattern = std::ranges::find_if(parts, [](auto part) { return part.contains(".so.*"); });
+    if (pattern - parts.begin() >= 2) preloads.push_back({std::string(*(pattern - 2)), std::string(*pattern)});
+  }
+  return preloads;
+}
+
+void preload_wheels(const Site& site, Framework& torch, const std::vector<Preload>& preloads) {
+  const auto major = torch.package.cuda.value_or(Version()).major();
+  for (const auto& [folder, pattern] : preloads) {
+    auto path = site.on_import_path(formatted("nvidia/{}/lib", folder), pattern);
+    if (!path) path = site.on_import_path(formatted("nvidia/cu{}/lib", major), pattern);
+    if (path && !torch.preload(*path)) return;
+  }
+}
+
+// What __init__.py does around libtorch_global_deps.so differs in nearly every release, so it is read from there.
+void load_global_dependencies(const Site& site, Framework& torch, std::string_view source) {
+  const auto path = torch.package.location + "/lib/libtorch_global_deps.so";
+  if (!site.files().exists(path) || !site.can_load) return;
+  const auto start = std::min({source.find("def _preload_cuda"), source.find("def _load_global_deps"), source.size()});
+  const auto functions = before(source.substr(start), "\nif (USE_RTLD_GLOBAL");
+  if (!torch.process.try_open(path, Visibility::global)) {
+    preload_wheels(site, torch, preloads_in(functions));
+  } else if (const auto body = before(after(functions, "ctypes.CDLL(global_deps_lib_path"), "except OSError");
+             body.contains("_preload_cuda")) {
+    // From 2.6 it also preloads after a success, so that a toolkit on the path cannot hide nvJitLink.
+    const auto is_runtime = [&](const Loaded& loaded) {
+      return loaded.choice.path.contains(body.contains("nvidia/cuda_runtime") ? "nvidia/cuda_runtime" : "libcudart.so");
+    };
+    const auto named = preloads_in(body);
+    if (std::ranges::any_of(torch.process.loaded(), is_runtime)) {
+      preload_wheels(site, torch, named.empty() ? preloads_in(functions) : named);
+    }
+  }
+  torch.require(path, Visibility::global);
+}
+
+// libtorch_cuda_linalg.so is mostly MAGMA and cuSOLVER, which choose kernels for each GPU.
+bool holds_torch_kernels(std::string_view name) {
+  return name == "libtorch.so" || name == "libcaffe2_gpu.so" ||
+         (name.starts_with("libtorch_cuda") && !name.contains("linalg"));
+}
+
+void load(const Site& site, Framework& torch) {
+  const auto lib = torch.package.location + "/lib";
+  const auto source = site.files().text(torch.package.location + "/__init__.py");
+  load_global_dependencies(site, torch, source);
+  torch.require_module(".", "_C");
+  auto libraries = site.files().glob(lib, "lib*.so");
+  for (const auto& loaded : torch.process.loaded()) libraries.push_back(loaded.choice.path);
+  // New conda builds keep them in the environment's lib.
+  if (const auto shared = site.interpreter.environment.prefix + "/lib/libtorch_cuda.so";
+      torch.package.installer == Installer::conda && torch.package.backend == Backend::cuda &&
+      !site.files().exists(lib + "/libtorch_cuda.so")) {
+    libraries.push_back(shared);
+  }
+  for (const auto& path : libraries) {
+    if (!holds_torch_kernels(name_of(path)) || (site.objects.get(path).error && !is_under(path, lib))) continue;
+    if (!torch.process.find(name_of(path))) torch.require(path);
+    if (torch.package.backend == Backend::cuda) torch.add_code_file(path);
+  }
+  for (const auto* late : {"libcaffe2_nvrtc.so", "libtorch_cuda_linalg.so"}) {
+    if (contains(libraries, path_in(lib, late))) torch.require_for_gpu(path_in(lib, late), 0);
+  }
+}
+
+}  // namespace
+
+void describe_torch(std::string_view version_py, Package& package) {
+  package.version = python_string(version_py, "__version__").value_or(package.version);
+  package.cuda = Version::parse(python_string(version_py, "cuda").value_or(""));
+  package.backend = package.cuda ? Backend::cuda : Backend::cpu;
+  // `cuda` is None in these too.
+  if (python_string(version_py, "hip")) package.backend = Backend::rocm;
+  if (python_string(version_py, "xpu") || package.version.contains("xpu")) package.backend = Backend::xpu;
+}
+
+std::optional<Framework> read_torch(const Site& site) {
+  const auto folder = site.inventory.package_folder("torch");
+  const auto* distribution = site.inventory.distribution("torch");
+  if (!folder && distribution == nullptr) return std::nullopt;
+  Framework torch(site, "torch", folder.value_or(distribution == nullptr ? "" : distribution->folder->path + "/torch"),
+                  {"torch"});
+  auto& package = torch.package;
+  const auto version_file = package.location + "/version.py";
+  const auto version_py = site.files().read(version_file);
+  if (!version_py || !python_string(*version_py, "__version__")) {
+    if (version_py || !version_py.error().is_absent()) {
+      const auto reason = version_py ? "names no version" : version_py.error().reason;
+      package.problems.push_back({.fault = LoadFault::damaged, .requester = version_file, .need = reason});
+    } else {
+      package.absent_files.push_back(version_file);
+    }
+    return torch;
+  }
+  describe_torch(*version_py, package);
+  torch.note_cudnn_floor(distribution);
+  load(site, torch);
+  torch.finish();
+  const auto main_library = package.location + "/lib/libtorch_cuda.so";
+  if (package.backend == Backend::cuda && package.files.empty() && !site.files().exists(main_library)) {
+    add_once(package.absent_files, main_library);
+  }
+  return torch;
+}
+
+}  // namespace gpuready

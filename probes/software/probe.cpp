@@ -1,0 +1,134 @@
+#include "probes/software/probe.hpp"
+
+#include "base/lists.hpp"
+#include "base/paths.hpp"
+#include "probes/software/cache.hpp"
+#include "probes/software/environment.hpp"
+#include "probes/software/inspect.hpp"
+#include "probes/software/programs.hpp"
+#include "probes/software/wheel.hpp"
+
+namespace gpuready {
+namespace {
+
+class TargetReader {
+ public:
+  TargetReader(Files& files, const Request& request)
+      : request_(&request), objects_(files), system_(objects_, request.root, request.variables) {}
+
+  void read_active() {
+    const auto interpreter = active_interpreter(files(), request_->variables);
+    // Nobody chose the system's Python, so it matters only if it has a framework.
+    if (!interpreter ||
+        (interpreter->environment.kind == EnvironmentKind::interpreter && !has_framework(files(), *interpreter)))
+      return;
+    add(interpreter->environment.prefix, read_environment(objects_, *request_, *interpreter));
+  }
+
+  void read(const std::string& target) {
+    auto software = read_target(target);
+    if (software) return add(target, std::move(*software));
+    if (!software.error().empty()) facts_.bad_inputs.push_back({.path = target, .reason = software.error()});
+  }
+
+  SoftwareFacts finish() {
+    // Numba and Warp open the name without a version.
+    for (const auto* name : {"libcuda.so.1", "libcuda.so"}) {
+      Process process(system_);
+      const auto preloaded = std::ranges::find_if(
+          system_.preloads(), [&](const auto& path) { return name_of(path).starts_with("libcuda.so"); });
+      auto choice = process.locate(name);
+      if (preloaded != system_.preloads().end())
+        choice = {.name = name, .path = *preloaded, .reason = LoadReason::ld_preload, .entry = *preloaded};
+      if (auto found = driver_override(objects_, choice)) facts_.driver_overrides.push_back(std::move(*found));
+    }
+    return std::move(facts_);
+  }
+
+ private:
+  Files& files() { return objects_.files(); }
+
+  void add(const std::string& target, Software software) {
+    software.target = target;
+    facts_.targets.push_back(std::move(software));
+  }
+
+  std::expected<Software, std::string> read_target(const std::string& target) {
+    if (target.empty()) return std::unexpected("is empty");
+    const auto info = files().info(target);
+    if (!info && info.error().is_absent() && !target.contains('/')) {
+      const auto named = interpreter_named(files(), target, request_->variables);
+      if (named) return read_environment(objects_, *request_, *named);
+      // A program, as the shell would find it.
+      const auto program = files().find_program(target, request_->variables["PATH"]);
+      return program && named.error().starts_with("is no ") ? read_file(*program) : std::unexpected(named.error());
+    }
+    if (info && info->kind == FileKind::folder) {
+      if (const auto listed = files().list(target); !listed) return std::unexpected(listed.error().reason);
+    }
+    if (const auto interpreter = interpreter_at(files(), target, request_->variables))
+      return read_environment(objects_, *request_, *interpreter);
+    return info && info->kind == FileKind::folder ? read_folder(target) : read_file(target);
+  }
+
+  std::expected<Software, std::string> read_folder(const std::string& folder) {
+    SoftwareFacts found;
+    inspect_folder(files(), folder, found);
+    append(facts_.damaged_files, found.damaged_files);
+    append(facts_.unreadable, found.unreadable);
+    if (found.files.empty() && found.damaged_files.empty())
+      return std::unexpected("is no Python environment, and holds no file with GPU code");
+    return Software{.packages = mapped(found.files, [&](const auto& file) {
+                      return read_program(system_, file, facts_.driver_overrides);
+                    })};
+  }
+
+  std::expected<Software, std::string> read_file(const std::string& path) {
+    if (path.ends_with(".whl")) {
+      const auto file = files().open(path);
+      if (!file) return std::unexpected(file.error().reason);
+      auto destination = active_interpreter(files(), request_->variables);
+      if (destination && destination->environment.kind == EnvironmentKind::interpreter) destination.reset();
+      try {
+        return read_wheel(path, *file, destination);
+      } catch (const Damaged& damage) {
+        return std::unexpected(damage.what());
+      }
+    }
+    const auto file = inspect_file(files(), path);
+    if (!file) return std::unexpected(file.error());
+    return Software{.packages = {read_program(system_, *file, facts_.driver_overrides)}};
+  }
+
+  const Request* request_;
+  Objects objects_;
+  LoaderSystem system_;
+  SoftwareFacts facts_;
+};
+
+}  // namespace
+
+void collect_software(const Request& request, Reporter& reporter) {
+  reporter.step("reading the cache");
+  const SoftwareCache cache(request);
+  if (auto cached = cache.load()) return reporter.publish({.software = std::move(cached)});
+  Files files;
+  TargetReader reader(files, request);
+  if (request.targets.empty()) {
+    reporter.step("reading the active environment");
+    reader.read_active();
+  }
+  for (const auto& target : request.targets) {
+    reporter.step("reading " + target);
+    reader.read(target);
+  }
+  const Snapshot snapshot{.software = reader.finish()};
+  reporter.publish(snapshot);
+  const bool worth_keeping = !snapshot.software->targets.empty() && snapshot.software->bad_inputs.empty();
+  if (auto sightings = request.use_cache && worth_keeping ? files.sightings() : std::nullopt)
+    cache.store(*snapshot.software, std::move(*sightings));
+  // The verdict need not wait for all that was read to be freed.
+  reporter.finish();
+}
+
+}  // namespace gpuready

@@ -1,0 +1,32 @@
+// Which Python a TARGET means, and where it would look for packages. Python is never started.
+#pragma once
+
+#include "base/files.hpp"
+#include "facts/host.hpp"
+#include "facts/software.hpp"
+
+namespace gpuready {
+
+struct Interpreter {
+  // The parts that describe the interpreter itself are filled.
+  Environment environment;
+  // As they would be once the environment is activated.
+  Variables variables;
+  // The installation behind a venv, or else the prefix.
+  std::string base_prefix;
+  // "python3.11", "python3.13t".
+  std::string library_name;
+  bool uses_system_packages = true;
+};
+
+// From an environment's folder, or an interpreter in it. Nothing if the path is neither.
+std::optional<Interpreter> interpreter_at(Files& files, const std::string& path, const Variables& variables);
+
+// The activated environment, or else the `python` on PATH.
+std::optional<Interpreter> active_interpreter(Files& files, const Variables& variables);
+
+// By the name of a conda environment or a Jupyter kernel. The error completes "NAME ...".
+std::expected<Interpreter, std::string> interpreter_named(Files& files, const std::string& name,
+                                                          const Variables& variables);
+
+}  // namespace gpuready

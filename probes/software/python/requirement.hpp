@@ -1,0 +1,27 @@
+// The requirements in a package's METADATA.
+#pragma once
+
+#include "base/text.hpp"
+#include "base/version.hpp"
+
+namespace gpuready {
+
+// Lower case, with each run of "-_." as one "-".
+std::string canonical_name(std::string_view name);
+
+struct Requirement {
+  std::string name;
+  // ">=9.8,<10"
+  std::string specifiers;
+  // It has a marker, so it holds only for an extra or on some platforms.
+  bool is_conditional = false;
+
+  // Release numbers only: suffixes such as rc1 and +cu124 are ignored.
+  [[nodiscard]] bool allows(std::string_view version) const;
+  // The version that == or >= names.
+  [[nodiscard]] std::optional<Version> floor() const;
+};
+
+std::vector<Requirement> requirements_in(std::string_view metadata);
+
+}  // namespace gpuready

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "cli/options.hpp"
+
+namespace gpuready {
+
+ExitCode run_check(const Options& options);
+ExitCode run_inspect(const Options& options);
+ExitCode run_explain(const Options& options);
+
+}  // namespace gpuready

@@ -1,0 +1,64 @@
+#include "cli/console.hpp"
+
+#include <cstdlib>
+#include <system_error>
+
+#include "base/descriptor.hpp"
+#include "collect/supervisor.hpp"
+#include "collect/variables.hpp"
+
+namespace gpuready {
+namespace {
+
+std::string_view variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value == nullptr ? "" : value;
+}
+
+bool is_terminal(int descriptor) { return isatty(descriptor) == 1 && variable("TERM") != "dumb"; }
+
+}  // namespace
+
+void complain(std::string_view message) { write_all(STDERR_FILENO, formatted("gpuready: {}\n", printable(message))); }
+
+ExitCode print(std::string_view report, ExitCode code) {
+  if (write_all(STDOUT_FILENO, report)) return code;
+  complain("the report could not be written: " + std::generic_category().message(errno));
+  return ExitCode::bad_call;
+}
+
+TextOptions text_options(const Options& options) {
+  return {.colour = is_terminal(STDOUT_FILENO) && variable("NO_COLOR").empty(), .verbose = options.verbose};
+}
+
+Request request_for(const Options& options) {
+  return {.root = std::string(variable("GPUREADY_SYSROOT")),
+          .variables = allowed_variables(),
+          .targets = options.operands,
+          .use_cache = options.use_cache};
+}
+
+void gather(std::span<const Probe> probes, const Request& request, std::chrono::milliseconds deadline,
+            Snapshot& snapshot) {
+  constexpr std::string_view erase_line = "\r\x1b[K";
+  bool has_shown = false;
+  Supervision supervision{.deadline = deadline};
+  if (is_terminal(STDERR_FILENO)) {
+    supervision.on_slow = [&](const std::vector<Step>& steps, std::chrono::milliseconds elapsed) {
+      const auto line = formatted("gpuready: {:.1f} s, {}", std::chrono::duration<double>(elapsed).count(),
+                                  steps.empty() ? "waiting" : steps.front().call);
+      write_all(STDERR_FILENO, std::string(erase_line) + printable(line).substr(0, page_columns - 1));
+      has_shown = true;
+    };
+  }
+  collect(probes, request, supervision, snapshot);
+  if (has_shown) write_all(STDERR_FILENO, erase_line);
+}
+
+void complain_of_inputs(const Report& report) {
+  for (const auto& finding : report.findings) {
+    if (finding.code == "input-unreadable") complain(finding.summary);
+  }
+}
+
+}  // namespace gpuready

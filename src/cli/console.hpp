@@ -1,0 +1,29 @@
+// The streams of the process, and what each command does with them.
+#pragma once
+
+#include <span>
+
+#include "cli/options.hpp"
+#include "collect/probe.hpp"
+#include "render/text.hpp"
+
+namespace gpuready {
+
+// One line on stderr.
+void complain(std::string_view message);
+
+// Writes the report to stdout. Returns `code`, or bad_call if the report could not be written.
+ExitCode print(std::string_view report, ExitCode code = ExitCode::fine);
+
+TextOptions text_options(const Options& options);
+
+Request request_for(const Options& options);
+
+// Runs probes into a snapshot, with a progress line if they are slow and stderr is a terminal.
+void gather(std::span<const Probe> probes, const Request& request, std::chrono::milliseconds deadline,
+            Snapshot& snapshot);
+
+// Says on stderr which of the named inputs could not be used.
+void complain_of_inputs(const Report& report);
+
+}  // namespace gpuready

@@ -1,0 +1,158 @@
+#include "cli/options.hpp"
+
+#include <CLI/CLI.hpp>
+
+#include "base/lists.hpp"
+#include "cli/commands.hpp"
+#include "cli/console.hpp"
+
+namespace gpuready {
+namespace {
+
+template <class Enum>
+void add_choice(CLI::App& command, const std::string& name, Enum& choice, const Strings& allowed,
+                const std::string& help) {
+  command
+      .add_option_function<std::string>(
+          name, [&choice](const std::string& text) { choice = enum_named<Enum>(text).value(); }, help)
+      ->check(CLI::IsMember(allowed).description(""))
+      ->type_name(join(allowed, "|"));
+}
+
+void add_timeout(CLI::App& command, Options& options, const std::string& help) {
+  const auto take = [&options](double seconds) {
+    if (!(seconds > 0 && seconds <= 86400))
+      throw CLI::ValidationError("--timeout", "give a number of seconds above 0, up to 86400");
+    options.timeout = std::chrono::ceil<std::chrono::milliseconds>(std::chrono::duration<double>(seconds));
+  };
+  command.add_option_function<double>("--timeout", take, help)->type_name("SECONDS");
+}
+
+Version parse_driver(const std::string& text) {
+  const auto number = text.starts_with('R') || text.starts_with('r') ? text.substr(1) : text;
+  const auto version = Version::parse(number);
+  if (!version || version->text() != number || version->major() < 300) {
+    throw CLI::ValidationError(
+        "--driver",
+        formatted("{} is no driver version. Give the \"Driver Version\" that nvidia-smi prints, such as 535 "
+                  "or 535.104.05, not the CUDA version beside it.",
+                  shell_word(text)));
+  }
+  return *version;
+}
+
+void describe_check(CLI::App& check, Options& options) {
+  check
+      .add_option("TARGET", options.operands,
+                  "An environment (folder, interpreter, conda or Jupyter kernel name), a program, a library or a "
+                  "wheel. The default is the active environment.")
+      ->type_name("");
+  check
+      .add_option("--gpu", options.question.gpus,
+                  "Judge against this GPU rather than this machine's: a model (a100) or a compute capability (8.6). "
+                  "May be repeated.")
+      ->allow_extra_args(false)
+      ->delimiter(',')
+      ->type_name("GPU");
+  check
+      .add_option_function<std::string>(
+          "--driver", [&options](const std::string& text) { options.question.driver = parse_driver(text); },
+          "The driver on the GPU nodes, such as 535 or 535.104.05.")
+      ->type_name("VERSION");
+  add_choice(check, "--require", options.question.require, {"cuda", "xpu", "hpu", "rocm", "any"},
+             "Fail unless such a device is usable.");
+  check.add_flag("--strict", options.strict, "Exit 1 on a warning, or if something was not checked.");
+  add_timeout(check, options, "How long a driver or the file system may take (60).");
+  check.footer(
+      "Examples:\n  gpuready\n  gpuready check ~/envs/train --gpu a100 --gpu l40s --driver 535\n\n"
+      "Exit status: 0 nothing failed, 1 your software will fail, 2 wrong call or\nunreadable input, 3 the node is at "
+      "fault.");
+}
+
+void describe_inspect(CLI::App& inspect, Options& options) {
+  inspect
+      .add_option("PATH", options.operands,
+                  "A program, library, object or archive. A folder means everything under it.")
+      ->required()
+      ->type_name("");
+  add_timeout(inspect, options, "How long the file system may take (600).");
+  inspect.footer("Example:\n  gpuready inspect ./my_program");
+}
+
+void describe_explain(CLI::App& explain, Options& options) {
+  explain.add_option("CODE", options.operands, "A finding's code. With none, every code is listed.")
+      ->expected(0, 1)
+      ->type_name("");
+  explain.footer("Example:\n  gpuready explain arch-not-built");
+}
+
+struct Command {
+  const char* name;
+  const char* purpose;
+  void (*describe)(CLI::App&, Options&);
+  ExitCode (*run)(const Options&);
+};
+
+constexpr std::array commands{
+    Command{"check", "Will this software run on those GPUs? (the default)", describe_check, run_check},
+    Command{"inspect", "List the GPU code in files, and the libraries they load", describe_inspect, run_inspect},
+    Command{"explain", "Print the page of a finding's code", describe_explain, run_explain},
+};
+
+void add_command(CLI::App& app, const Command& command, Options& options) {
+  auto& subcommand = *app.add_subcommand(command.name, command.purpose);
+  command.describe(subcommand, options);
+  add_choice(subcommand, "--format", options.format, {"text", "json"}, "The form of the report (text).");
+  subcommand.add_flag_callback(
+      "--no-cache", [&options] { options.use_cache = false; }, "Neither read nor write ~/.cache/gpuready.");
+  subcommand.add_flag("-v,--verbose", options.verbose, "Show more of what was seen.");
+  subcommand.callback([&options, &command] { options.run = command.run; });
+}
+
+// Puts the command first, wherever it stood among the options that every command takes. With none, it is `check`.
+void put_command_first(Strings& arguments) {
+  const auto is_common = [](const std::string& word) {
+    return word == "-v" || word == "--verbose" || word == "--no-cache" || word.starts_with("--format") ||
+           enum_named<Format>(word);
+  };
+  const auto first = std::ranges::find_if_not(arguments, is_common);
+  if (first != arguments.end() && contains(commands, *first, &Command::name)) {
+    std::rotate(arguments.begin(), first, first + 1);
+  } else if (arguments.size() == 1 && arguments.front() == "help") {
+    arguments = {"--help"};
+  } else if (arguments.empty() || !contains(std::array{"-h", "--help", "--version"}, arguments.front())) {
+    arguments.insert(arguments.begin(), "check");
+  }
+}
+
+}  // namespace
+
+std::expected<Options, ExitCode> parse_options(Strings arguments) {
+  put_command_first(arguments);
+  Options options;
+  CLI::App app("Tells whether GPU software will run on a node, and if not, what to type.", "gpuready");
+  app.set_version_flag("--version", "gpuready " GPUREADY_VERSION);
+  app.require_subcommand(1);
+  app.footer(
+      "Examples:\n  gpuready                          this machine and the active environment\n"
+      "  gpuready --gpu a100 --driver 550  the same environment on another node\n"
+      "  gpuready check --help             every option");
+  for (const auto& command : commands) {
+    // Describing a command costs more than some commands take to run.
+    if (arguments.front() == command.name || arguments.front().starts_with('-')) add_command(app, command, options);
+  }
+  const auto name = arguments.front();
+  try {
+    std::ranges::reverse(arguments);
+    app.parse(arguments);
+  } catch (const CLI::Success& request) {
+    app.exit(request);
+    return std::unexpected(ExitCode::fine);
+  } catch (const CLI::ParseError& error) {
+    complain(formatted("{} (see gpuready {} --help)", error.what(), name));
+    return std::unexpected(ExitCode::bad_call);
+  }
+  return options;
+}
+
+}  // namespace gpuready

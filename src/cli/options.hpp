@@ -1,0 +1,28 @@
+#pragma once
+
+#include <chrono>
+#include <expected>
+
+#include "rules/report.hpp"
+
+namespace gpuready {
+
+GPUREADY_ENUM(Format, text, json)
+
+struct Options {
+  // The command to run.
+  ExitCode (*run)(const Options&) = nullptr;
+  // Its positional arguments.
+  Strings operands;
+  Question question;
+  Format format = Format::text;
+  std::chrono::milliseconds timeout{};
+  bool strict = false;
+  bool use_cache = true;
+  bool verbose = false;
+};
+
+// The error is the status to exit with, after help or a complaint has been printed.
+std::expected<Options, ExitCode> parse_options(Strings arguments);
+
+}  // namespace gpuready

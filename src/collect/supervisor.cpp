@@ -1,0 +1,203 @@
+#include "collect/supervisor.hpp"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+
+#include <csignal>
+#include <cstring>
+#include <system_error>
+
+#include "base/descriptor.hpp"
+#include "base/lists.hpp"
+#include "collect/records.hpp"
+#include "facts/byte_codec.hpp"
+#include "facts/codec.hpp"
+
+namespace gpuready {
+namespace {
+
+using namespace std::chrono_literals;
+using Clock = std::chrono::steady_clock;
+
+constexpr auto slow_after = 500ms;
+constexpr auto tick = 100ms;
+constexpr std::size_t kept_output_bytes = 600;
+
+struct Pipe {
+  Descriptor reading;
+  Descriptor writing;
+
+  Pipe() {
+    std::array<int, 2> ends{-1, -1};
+    if (pipe2(ends.data(), O_CLOEXEC) != 0) return;
+    reading = Descriptor(ends[0]);
+    writing = Descriptor(ends[1]);
+    fcntl(ends[0], F_SETFL, O_NONBLOCK);
+  }
+};
+
+// Reads what has arrived, and closes the descriptor at its end.
+void drain(Descriptor& descriptor, std::string& into) {
+  if (!descriptor) return;
+  std::array<char, 65536> buffer;
+  const auto got = read(descriptor.number(), buffer.data(), buffer.size());
+  if (got > 0) into.append(buffer.data(), static_cast<std::size_t>(got));
+  if (got == 0) descriptor = Descriptor();
+}
+
+[[noreturn]] void work(const Probe& probe, const Request& request, pid_t parent, int records, int output) {
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  if (getppid() != parent) _exit(1);
+  // A crashing driver should not leave a core file in the user's folder.
+  constexpr rlimit no_core{.rlim_cur = 0, .rlim_max = 0};
+  setrlimit(RLIMIT_CORE, &no_core);
+  // A worker stuck in the kernel must not keep the caller's streams open.
+  dup2(output, STDOUT_FILENO);
+  dup2(output, STDERR_FILENO);
+  dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
+  Reporter reporter(records);
+  try {
+    probe.collect(request, reporter);
+  } catch (const std::exception& error) {
+    write_all(STDERR_FILENO, error.what());
+    _exit(1);
+  }
+  reporter.finish();
+  // Exit handlers belong to the parent, or to a driver that may hang in them.
+  _exit(0);
+}
+
+class Worker {
+ public:
+  Worker(const Probe& probe, const Request& request, Snapshot& snapshot) : name_(probe.name), snapshot_(&snapshot) {
+    Pipe records;
+    Pipe output;
+    const auto parent = getpid();
+    if (records.writing && output.writing) process_ = fork();
+    if (process_ == 0) work(probe, request, parent, records.writing.number(), output.writing.number());
+    if (process_ < 0) interrupt(Ending::not_started, std::generic_category().message(errno));
+    records_ = std::move(records.reading);
+    output_ = std::move(output.reading);
+  }
+
+  [[nodiscard]] bool running() const { return running_; }
+  [[nodiscard]] const std::vector<Step>& steps() const { return steps_; }
+
+  void add_descriptors(std::vector<pollfd>& watched) const {
+    for (const auto* descriptor : {&records_, &output_}) {
+      if (*descriptor) watched.push_back({.fd = descriptor->number(), .events = POLLIN, .revents = 0});
+    }
+  }
+
+  // Its descriptors close a moment before its status is there.
+  [[nodiscard]] bool is_ending() const { return !records_; }
+
+  void listen() {
+    drain(output_, printed_);
+    if (printed_.size() > kept_output_bytes) printed_.erase(0, printed_.size() - kept_output_bytes);
+    const auto had = received_.size();
+    drain(records_, received_);
+    const bool was_quiet = received_.size() == had;
+    try {
+      take_records();
+    } catch (const Damaged&) {
+      interrupt(Ending::crashed, "rubbish on the worker's own descriptor");
+    }
+    // A helper that a driver started can hold the pipe open after the worker has died.
+    if (running_ && was_quiet) notice_exit();
+  }
+
+  void interrupt(Ending ending, std::string detail) {
+    running_ = false;
+    if (process_ > 0) kill(process_, SIGKILL);
+    snapshot_->interruptions[name_] = {.probe = name_,
+                                       .ending = ending,
+                                       .detail = std::move(detail),
+                                       .steps = steps_,
+                                       .output = std::string(trim(printed_))};
+  }
+
+ private:
+  void take_records() {
+    std::string_view rest = received_;
+    while (running_ && rest.size() >= record::header_bytes) {
+      const auto length = value_at<std::size_t>(rest, 1);
+      if (length > record::largest_bytes) throw Damaged("is too long");
+      if (rest.size() - record::header_bytes < length) break;
+      take(rest[0], rest.substr(record::header_bytes, length));
+      rest.remove_prefix(record::header_bytes + length);
+    }
+    received_.erase(0, received_.size() - rest.size());
+  }
+
+  void take(char kind, std::string_view payload) {
+    if (kind == record::facts) {
+      decode_into(*snapshot_, payload);
+    } else if (kind == record::step) {
+      auto step = take_bytes<Step>(payload);
+      std::erase_if(steps_, [&](const Step& earlier) { return earlier.device == step.device; });
+      if (!step.call.empty()) steps_.push_back(std::move(step));
+    } else if (kind == record::done) {
+      running_ = false;
+    } else {
+      throw Damaged("is of no known kind");
+    }
+  }
+
+  void notice_exit() {
+    if (ended_) return interrupt(Ending::crashed, *ended_);
+    int status = 0;
+    if (waitpid(process_, &status, WNOHANG) != process_) return;
+    process_ = -1;
+    // It is judged on the next quiet round, since its last records may have come after the read above.
+    ended_ = WIFSIGNALED(status) ? formatted("signal {} ({})", WTERMSIG(status), strsignal(WTERMSIG(status)))
+                                 : formatted("exit status {}", WEXITSTATUS(status));
+  }
+
+  std::string name_;
+  Snapshot* snapshot_;
+  pid_t process_ = -1;
+  bool running_ = true;
+  std::optional<std::string> ended_;
+  Descriptor records_;
+  Descriptor output_;
+  std::string received_;
+  std::string printed_;
+  std::vector<Step> steps_;
+};
+
+}  // namespace
+
+void collect(std::span<const Probe> probes, const Request& request, const Supervision& supervision,
+             Snapshot& snapshot) {
+  // A caller that ignores SIGCHLD would leave no exit status to read.
+  static_cast<void>(std::signal(SIGCHLD, SIG_DFL));
+  const auto start = Clock::now();
+  std::vector<Worker> workers;
+  for (const auto& probe : probes) workers.emplace_back(probe, request, snapshot);
+  for (auto next_progress = slow_after;;) {
+    std::erase_if(workers, [](const Worker& worker) { return !worker.running(); });
+    const auto elapsed = std::chrono::duration_cast<std::chrono::milliseconds>(Clock::now() - start);
+    if (workers.empty() || elapsed >= supervision.deadline) break;
+    std::vector<pollfd> watched;
+    std::vector<Step> steps;
+    for (const auto& worker : workers) {
+      worker.add_descriptors(watched);
+      append(steps, worker.steps());
+    }
+    if (elapsed >= next_progress && supervision.on_slow) {
+      supervision.on_slow(steps, elapsed);
+      next_progress = elapsed + tick;
+    }
+    const auto wait = std::ranges::any_of(workers, &Worker::is_ending) ? 1ms : tick;
+    poll(watched.data(), watched.size(), static_cast<int>(std::min(wait, supervision.deadline - elapsed).count()));
+    for (auto& worker : workers) worker.listen();
+  }
+  const auto allowed = formatted("{:g} s", std::chrono::duration<double>(supervision.deadline).count());
+  for (auto& worker : workers) worker.interrupt(Ending::timed_out, allowed);
+}
+
+}  // namespace gpuready

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <functional>
+#include <span>
+
+#include "collect/probe.hpp"
+
+namespace gpuready {
+
+struct Supervision {
+  std::chrono::milliseconds deadline{60'000};
+  // Called about every 100 ms once the work has proved slow, with the steps under way.
+  std::function<void(const std::vector<Step>&, std::chrono::milliseconds elapsed)> on_slow;
+};
+
+// Runs the probes side by side, each in a worker, and merges what they publish. It returns by the deadline whatever
+// they do; one that did not finish leaves an Interruption. Call it before the process has other threads.
+void collect(std::span<const Probe> probes, const Request& request, const Supervision& supervision, Snapshot& snapshot);
+
+}  // namespace gpuready

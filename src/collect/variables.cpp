@@ -1,0 +1,41 @@
+#include "collect/variables.hpp"
+
+#include <cstdlib>
+
+#include "base/lists.hpp"
+
+namespace gpuready {
+namespace {
+
+// clang-format off
+constexpr std::array about_software{
+    "PATH", "HOME", "LD_LIBRARY_PATH", "LD_PRELOAD", "CC",
+    "CONDA_PREFIX", "CONDA_EXE", "CONDA_ENVS_PATH", "CONDA_ENVS_DIRS", "CONDARC", "MAMBA_ROOT_PREFIX", "VIRTUAL_ENV",
+    "PYTHONPATH", "PYTHONHOME", "PYTHONNOUSERSITE", "PYTHONUSERBASE", "JUPYTER_PATH", "JUPYTER_DATA_DIR", "XDG_DATA_HOME",
+    "PYENV_VERSION", "EBPYTHONPREFIXES",
+    "CUDA_HOME", "CUDA_PATH", "CUDA_ROOT", "CUDA_DIR", "XLA_FLAGS", "BNB_CUDA_VERSION"};
+constexpr std::array about_the_job{
+    "CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER", "CUDA_DISABLE_PTX_JIT", "CUDA_FORCE_PTX_JIT",
+    "SLURM_JOB_ID", "SLURM_STEP_ID", "SLURMD_NODENAME", "SLURM_JOB_GPUS", "SLURM_STEP_GPUS", "SLURM_GPUS_ON_NODE",
+    "LOADEDMODULES", "_LMFILES_", "APPTAINER_CONTAINER", "SINGULARITY_CONTAINER", "XDG_CACHE_HOME"};
+// clang-format on
+
+}  // namespace
+
+Variables allowed_variables() {
+  Variables variables;
+  const auto record = [&](const char* name) {
+    if (const char* value = std::getenv(name)) variables.values[name] = value;
+  };
+  std::ranges::for_each(about_software, record);
+  std::ranges::for_each(about_the_job, record);
+  return variables;
+}
+
+Variables software_variables(const Variables& variables) {
+  Variables kept = variables;
+  std::erase_if(kept.values, [](const auto& pair) { return !contains(about_software, pair.first); });
+  return kept;
+}
+
+}  // namespace gpuready

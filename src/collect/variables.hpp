@@ -1,0 +1,13 @@
+#pragma once
+
+#include "facts/host.hpp"
+
+namespace gpuready {
+
+// The allow-listed variables of this process. No other is read by a probe or recorded.
+Variables allowed_variables();
+
+// Those of them that can change which files a program or environment uses.
+Variables software_variables(const Variables& variables);
+
+}  // namespace gpuready

@@ -1,0 +1,65 @@
+#pragma once
+
+#include "facts/host.hpp"
+
+namespace gpuready {
+
+// A GPU as the kernel module lists it, whatever the cgroup and CUDA_VISIBLE_DEVICES.
+struct KernelGpu {
+  PciAddress address;
+  std::string model;
+  std::string uuid;
+  GPUREADY_FIELDS(address, model, uuid)
+};
+
+struct DeviceFile {
+  std::string path;
+  // 0 if this process may read and write it, else errno.
+  int error = 0;
+  GPUREADY_FIELDS(path, error)
+};
+
+struct CudaLibrary {
+  // As the loader found it, and with symlinks resolved.
+  std::string path;
+  std::string real_path;
+  // The driver release in the file's name.
+  std::optional<Version> release;
+  GPUREADY_FIELDS(path, real_path, release)
+};
+
+struct CudaDevice {
+  int index = 0;
+  std::string name;
+  std::string uuid;
+  std::optional<PciAddress> address;
+  Capability capability;
+  std::uint64_t memory_bytes = 0;
+  int multiprocessors = 0;
+  // 0 shared, 2 prohibited, 3 exclusive to one process.
+  int compute_mode = 0;
+  GPUREADY_FIELDS(index, name, uuid, address, capability, memory_bytes, multiprocessors, compute_mode)
+};
+
+struct CudaFacts {
+  Observed<Version> kernel_module;
+  std::vector<KernelGpu> kernel_gpus;
+  // Looked at before cuInit, which can create them.
+  std::vector<DeviceFile> gpu_files;
+  bool has_uvm_file = false;
+  Observed<CudaLibrary> library;
+  // The newest CUDA that the loaded libcuda supports: the number that nvidia-smi shows.
+  Observed<Version> driver_cuda;
+  // Holds cuInit's error if the driver did not start.
+  Observed<std::vector<CudaDevice>> devices;
+  GPUREADY_FIELDS(kernel_module, kernel_gpus, gpu_files, has_uvm_file, library, driver_cuda, devices)
+};
+
+// The toolkit that `nvcc` or CUDA_HOME leads to.
+struct CudaToolkit {
+  std::string folder;
+  std::optional<Version> version;
+  GPUREADY_FIELDS(folder, version)
+};
+
+}  // namespace gpuready

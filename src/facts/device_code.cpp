@@ -1,0 +1,52 @@
+#include "facts/device_code.hpp"
+
+#include "base/lists.hpp"
+
+namespace gpuready {
+
+std::string CodeEntry::text() const {
+  constexpr std::array prefixes{"sm", "compute", "lto", "unknown"};
+  constexpr std::array suffixes{"", "a", "f"};
+  return formatted("{}_{}{}", prefixes.at(static_cast<std::size_t>(kind)), capability.number,
+                   suffixes.at(static_cast<std::size_t>(scope)));
+}
+
+Strings DeviceCode::targets() const {
+  std::vector<CodeEntry> entries;
+  for (const auto& group : groups) append(entries, group.entries);
+  std::ranges::sort(entries);
+  Strings names;
+  for (const auto& entry : entries) {
+    if (entry.kind != CodeKind::unknown) add_once(names, entry.text());
+  }
+  return names;
+}
+
+std::uint64_t DeviceCode::containers() const {
+  std::uint64_t total = 0;
+  for (const auto& group : groups) total += group.containers;
+  return total;
+}
+
+void DeviceCode::add(CodeGroup group) {
+  auto same = std::ranges::find(groups, group.entries, &CodeGroup::entries);
+  if (same == groups.end()) {
+    same = groups.insert(same, std::move(group));
+  } else {
+    same->containers += group.containers;
+    same->bytes += group.bytes;
+  }
+  // The entries break ties, so that the order never depends on which thread finished first.
+  const auto rank = [](const CodeGroup& ranked) { return std::tie(ranked.bytes, ranked.entries); };
+  for (; same != groups.begin() && rank(*same) > rank(*(same - 1)); --same) std::iter_swap(same, same - 1);
+}
+
+void DeviceCode::add(const DeviceCode& other) {
+  for (const auto& group : other.groups) add(group);
+  stubs += other.stubs;
+  built_with = std::max(built_with, other.built_with);
+  if (!incomplete) incomplete = other.incomplete;
+  sampled = sampled || other.sampled;
+}
+
+}  // namespace gpuready

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <vector>
+
+#include "base/fields.hpp"
+#include "base/text.hpp"
+#include "base/version.hpp"
+
+namespace gpuready {
+
+GPUREADY_ENUM(CodeKind, cubin, ptx, lto, unknown)
+// `specific` is an "a" target such as sm_90a, and `family` an "f" target.
+GPUREADY_ENUM(CodeScope, plain, specific, family)
+
+struct CodeEntry {
+  CodeKind kind = CodeKind::cubin;
+  Capability capability;
+  CodeScope scope = CodeScope::plain;
+  // The PTX ISA as major * 10 + minor; 0 for other kinds.
+  int isa = 0;
+  bool zstd = false;
+  GPUREADY_FIELDS(kind, capability, scope, isa, zstd)
+
+  // "sm_90a", "compute_80", "lto_90".
+  [[nodiscard]] std::string text() const;
+  [[nodiscard]] Version isa_version() const { return {isa / 10, isa % 10}; }
+  auto operator<=>(const CodeEntry&) const = default;
+};
+
+// The containers that hold the same entries. The driver picks from each container on its own.
+struct CodeGroup {
+  std::vector<CodeEntry> entries;
+  std::uint64_t containers = 0;
+  std::uint64_t bytes = 0;
+  GPUREADY_FIELDS(entries, containers, bytes)
+};
+
+struct DeviceCode {
+  // Largest first.
+  std::vector<CodeGroup> groups;
+  // Containers without kernels, which are in no group.
+  std::uint64_t stubs = 0;
+  // The toolkit, where a cubin tells. With no minor, only the major is known.
+  std::optional<Version> built_with;
+  // Why there may be more code than is listed.
+  std::optional<std::string> incomplete;
+  // Only some containers were read.
+  bool sampled = false;
+  GPUREADY_FIELDS(groups, stubs, built_with, incomplete, sampled)
+
+  [[nodiscard]] bool empty() const { return groups.empty() && !incomplete; }
+  // Each target once: cubins, then PTX, by capability.
+  [[nodiscard]] Strings targets() const;
+  [[nodiscard]] std::uint64_t containers() const;
+  // Joins the group with the same entries, if there is one.
+  void add(CodeGroup group);
+  void add(const DeviceCode& other);
+};
+
+}  // namespace gpuready

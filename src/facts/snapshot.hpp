@@ -1,0 +1,52 @@
+#pragma once
+
+#include "facts/cuda.hpp"
+#include "facts/host.hpp"
+#include "facts/software.hpp"
+#include "facts/trial.hpp"
+
+namespace gpuready {
+
+// A call that a worker had begun and not finished.
+struct Step {
+  std::string call;
+  std::optional<int> device;
+  GPUREADY_FIELDS(call, device)
+};
+
+GPUREADY_ENUM(Ending, timed_out, crashed, not_started)
+
+// A probe that did not finish.
+struct Interruption {
+  std::string probe;
+  Ending ending = Ending::timed_out;
+  // "60 s", "signal 11 (Segmentation fault)", "exit status 1".
+  std::string detail;
+  std::vector<Step> steps;
+  // The end of what it printed.
+  std::string output;
+  GPUREADY_FIELDS(probe, ending, detail, steps, output)
+};
+
+// All that the probes saw, by how long it stays true. Each probe fills its own parts and leaves the rest unset.
+struct Snapshot {
+  struct Node {
+    std::optional<HostFacts> host;
+    std::optional<CudaFacts> cuda;
+    GPUREADY_FIELDS(host, cuda)
+  } node;
+  struct Context {
+    Variables variables;
+    std::optional<Limits> limits;
+    std::optional<std::vector<Module>> modules;
+    std::optional<CudaToolkit> toolkit;
+    GPUREADY_FIELDS(variables, limits, modules, toolkit)
+  } context;
+  std::optional<SoftwareFacts> software;
+  // By probe.
+  std::map<std::string, std::vector<Trial>> trials;
+  std::map<std::string, Interruption> interruptions;
+  GPUREADY_FIELDS(node, context, software, trials, interruptions)
+};
+
+}  // namespace gpuready

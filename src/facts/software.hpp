@@ -1,0 +1,179 @@
+#pragma once
+
+#include "facts/libraries.hpp"
+
+namespace gpuready {
+
+struct CodeFile {
+  std::string path;
+  DeviceCode code;
+  GPUREADY_FIELDS(path, code)
+};
+
+// One of NVIDIA's libraries or tools, as a package would get it.
+struct Component {
+  // As in data/cuda.toml: "cudnn", "nvrtc", "ptxas".
+  std::string id;
+  // With reason not_found and no path if it is absent.
+  LibraryChoice file;
+  std::optional<Version> version;
+  // The oldest version that the package accepts.
+  std::optional<Version> needs;
+  // The environment's own copy, if another wins.
+  std::string hides;
+  // Those that hold its kernels.
+  std::vector<CodeFile> files;
+  GPUREADY_FIELDS(id, file, version, needs, hides, files)
+};
+
+GPUREADY_ENUM(Role, framework, extension, program)
+// `local` was built on this machine.
+GPUREADY_ENUM(Installer, pip, conda, local)
+GPUREADY_ENUM(Backend, cpu, cuda, rocm, xpu)
+// What a package asks NVRTC or NVVM for. PTX must suit the driver; a cubin need not.
+GPUREADY_ENUM(RuntimeCode, none, cubin, ptx)
+
+// What gets one verdict: a Python or conda package, a program, a library.
+struct Package {
+  // As it is imported, and as it is installed.
+  std::string name;
+  std::string distribution;
+  std::string version;
+  std::string location;
+  Role role = Role::extension;
+  Installer installer = Installer::pip;
+  // Known for frameworks, and for whatever holds device code.
+  std::optional<Backend> backend;
+  std::optional<Version> cuda;
+  std::string machine;
+  // The framework that it extends.
+  std::string extends;
+  // The framework release that it says it was built for.
+  std::string built_for;
+  std::vector<CodeFile> files;
+  std::vector<Component> components;
+  RuntimeCode compiles = RuntimeCode::none;
+  std::vector<LoadProblem> problems;
+  // Files that it was installed with and that are gone.
+  Strings absent_files;
+  // The file for this CUDA version that it looks for and does not ship.
+  std::string absent_variant;
+  // A module built against NumPy 1.
+  std::string numpy1_module;
+  // For a wheel.
+  std::optional<Version> needs_glibc;
+  // Why the loader was not followed for it.
+  std::string unloaded;
+  GPUREADY_FIELDS(name, distribution, version, location, role, installer, backend, cuda, machine, extends, built_for,
+                  files, components, compiles, problems, absent_files, absent_variant, numpy1_module, needs_glibc,
+                  unloaded)
+};
+
+// A package on the import path ahead of the environment's own copy.
+struct Shadow {
+  std::string name;
+  std::string version;
+  std::string folder;
+  // "user-site" or "PYTHONPATH".
+  std::string source;
+  std::string hidden_version;
+  // A requirement that the hidden copy meets and this one does not: "transformers needs huggingface-hub<1.0".
+  std::string breaks;
+  GPUREADY_FIELDS(name, version, folder, source, hidden_version, breaks)
+};
+
+// Two distributions that installed the same file.
+struct Overlap {
+  std::string file;
+  // "name==version". The winner is the one whose copy is on disk.
+  std::string winner;
+  std::string loser;
+  // False if the copies cannot be told apart.
+  bool is_winner_known = false;
+  GPUREADY_FIELDS(file, winner, loser, is_winner_known)
+};
+
+struct BadPath {
+  std::string path;
+  // Completes "PATH ...".
+  std::string reason;
+  GPUREADY_FIELDS(path, reason)
+};
+
+GPUREADY_ENUM(EnvironmentKind, conda, venv, uv, interpreter, folder, wheel)
+
+struct Environment {
+  EnvironmentKind kind = EnvironmentKind::interpreter;
+  std::string name;
+  std::string prefix;
+  std::string python;
+  std::optional<Version> python_version;
+  // Why the interpreter cannot start.
+  std::optional<BadPath> broken_python;
+  // Typing `python` starts it.
+  bool is_active = false;
+  // Where `python` leads, if the environment is activated and that is elsewhere.
+  std::string python_on_path;
+  // An activation script that sets a search path by running something.
+  std::string unfollowed_script;
+  bool has_pip = false;
+  Strings import_path;
+  std::string numpy;
+  // "name==version" of what fixes must keep in step with a framework.
+  Strings companions;
+  // The names of NVIDIA's wheels that end in a CUDA major. Those of two majors share their folders.
+  Strings cuda_wheels;
+  std::optional<std::string> c_compiler;
+  bool has_triton = false;
+  std::vector<Shadow> shadows;
+  std::vector<Overlap> overlaps;
+  std::vector<BadPath> unreadable;
+  std::vector<BadPath> broken_links;
+  std::size_t modules_checked = 0;
+  GPUREADY_FIELDS(kind, name, prefix, python, python_version, broken_python, is_active, python_on_path,
+                  unfollowed_script, has_pip, import_path, numpy, companions, cuda_wheels, c_compiler, has_triton,
+                  shadows, overlaps, unreadable, broken_links, modules_checked)
+};
+
+// What one TARGET holds.
+struct Software {
+  std::string target;
+  std::optional<Environment> environment;
+  std::vector<Package> packages;
+  GPUREADY_FIELDS(target, environment, packages)
+};
+
+struct InspectedFile {
+  std::string path;
+  // "shared library", "archive".
+  std::string kind;
+  std::string machine;
+  DeviceCode code;
+  std::vector<TreeLine> libraries;
+  std::vector<LoadProblem> problems;
+  GPUREADY_FIELDS(path, kind, machine, code, libraries, problems)
+};
+
+// A libcuda that LD_LIBRARY_PATH or LD_PRELOAD puts ahead of the node's own. A job inherits those.
+struct DriverOverride {
+  LibraryChoice file;
+  bool is_stub = false;
+  // From the name of the real file.
+  std::optional<Version> release;
+  GPUREADY_FIELDS(file, is_stub, release)
+};
+
+struct SoftwareFacts {
+  std::vector<Software> targets;
+  std::vector<DriverOverride> driver_overrides;
+  // From `inspect`.
+  std::vector<InspectedFile> files;
+  std::size_t files_without_code = 0;
+  std::vector<BadPath> damaged_files;
+  std::vector<BadPath> unreadable;
+  // Inputs that the user named and that cannot be used.
+  std::vector<BadPath> bad_inputs;
+  GPUREADY_FIELDS(targets, driver_overrides, files, files_without_code, damaged_files, unreadable, bad_inputs)
+};
+
+}  // namespace gpuready

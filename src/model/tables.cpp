@@ -1,0 +1,140 @@
+#include "model/tables.hpp"
+
+#include <toml++/toml.h>
+
+#include "base/embedded.hpp"
+#include "base/lists.hpp"
+
+// The tables are part of the program, so a mistake in one throws like a failed assertion. The tests read them all.
+namespace gpuready {
+namespace {
+
+using Node = toml::node_view<const toml::node>;
+
+toml::table parse(std::string_view path) { return toml::parse(embedded(path), path); }
+
+std::string text(Node node) { return node.value_or(std::string()); }
+Version version(Node node) { return Version::parse(text(node)).value(); }
+Capability capability(Node node) { return Capability::parse(text(node)).value(); }
+
+template <class Read>
+auto rows(Node node, Read read) {
+  return mapped(*node.as_array(), [&](const toml::node& row) { return read(Node(row)); });
+}
+
+Generation generation(Node row) {
+  return {.capability = capability(row["capability"]),
+          .name = text(row["name"]),
+          .example = text(row["example"]),
+          .first_toolkit = version(row["toolkits"][0]),
+          .dropped_by_toolkit = Version::parse(text(row["toolkits"][1])),
+          .first_driver = row["drivers"][0].value<int>(),
+          .last_driver = row["drivers"][1].value<int>(),
+          .integrated = row["integrated"].value_or(false)};
+}
+
+KnownFault known_fault(Node row) {
+  return {.package = text(row["package"]),
+          .component = text(row["component"]),
+          .versions = {version(row["versions"][0]), version(row["versions"][1])},
+          .capabilities = {capability(row["capabilities"][0]), capability(row["capabilities"][1])},
+          .error = row["error"].value_or(0),
+          .fault = text(row["fault"]),
+          .fix = text(row["fix"]),
+          .good_version = text(row["good_version"]),
+          .only_warns = row["only_warns"].value_or(false)};
+}
+
+CudaTable read_cuda_table() {
+  const auto file = parse("data/cuda.toml");
+  const auto release = [](Node row) {
+    return CudaRelease{
+        .cuda = version(row["cuda"]), .driver = row["driver"].value_or(0), .isa = row["isa"].value_or(0)};
+  };
+  const auto floor = [](Node row) {
+    return DriverFloor{.cuda = version(row["cuda"]), .driver = version(row["driver"])};
+  };
+  CudaTable table{.releases = rows(file["releases"], release),
+                  .floors = rows(file["floors"], floor),
+                  .generations = rows(file["generations"], generation),
+                  .choose_kernels = rows(file["choose_kernels"], text),
+                  .known_faults = rows(file["known_faults"], known_fault)};
+  for (const auto& [key, value] : *file["tensorflow_cudnn"].as_table()) {
+    table.tensorflow_cudnn[Version::parse(key.str()).value()] = version(Node(value));
+  }
+  return table;
+}
+
+std::map<int, CudaError> read_cuda_errors() {
+  std::map<int, CudaError> errors;
+  for (const auto file = parse("data/cuda-errors.toml"); const auto& [key, value] : file) {
+    const Node row(value);
+    errors[parse_number(key.str()).value()] = {.name = "CUDA_ERROR_" + text(row["name"]),
+                                               .finding = text(row["finding"]),
+                                               .is_users = text(row["owner"]) == "user",
+                                               .cause = text(row["cause"]),
+                                               .fix = text(row["fix"]),
+                                               .command = text(row["command"])};
+  }
+  return errors;
+}
+
+std::vector<NvidiaModel> read_nvidia_models() {
+  const auto file = parse("data/nvidia-gpus.toml");
+  return rows(file["models"], [](Node row) {
+    return NvidiaModel{.name = text(row["name"]),
+                       .capability = capability(row["capability"]),
+                       .labels = rows(row["labels"], text),
+                       .ids = rows(row["ids"], text),
+                       .machine = text(row["machine"]),
+                       .consumer = row["consumer"].value_or(false)};
+  });
+}
+
+TorchTable read_torch_table() {
+  const auto file = parse("data/torch-builds.toml");
+  TorchTable table;
+  table.releases = rows(file["releases"], [](Node row) {
+    return TorchRelease{
+        .torch = version(row["torch"]),
+        .companions = {{"torchvision", text(row["torchvision"])}, {"torchaudio", text(row["torchaudio"])}},
+        .python = {version(row["python"][0]), version(row["python"][1])}};
+  });
+  const auto build = [&](Node row) {
+    const auto series = [](const TorchRelease& release) { return release.torch.major_minor().text(); };
+    return TorchBuild{.release = find_by(table.releases, text(row["torch"]), series),
+                      .index = text(row["index"]),
+                      .machine = row["machine"].value_or("x86_64"),
+                      .glibc = Version::parse(text(row["glibc"])).value_or(Version()),
+                      .targets = mapped(words(row["targets"].value_or(std::string_view())),
+                                        [](auto word) { return std::string(word); }),
+                      .unconfirmed = row["unconfirmed"].value_or(false)};
+  };
+  table.wheels = rows(file["wheels"], build);
+  table.conda = rows(file["conda"], build);
+  return table;
+}
+
+}  // namespace
+
+const CudaTable& cuda_table() {
+  static const auto table = read_cuda_table();
+  return table;
+}
+
+const std::map<int, CudaError>& cuda_errors() {
+  static const auto errors = read_cuda_errors();
+  return errors;
+}
+
+const std::vector<NvidiaModel>& nvidia_models() {
+  static const auto models = read_nvidia_models();
+  return models;
+}
+
+const TorchTable& torch_table() {
+  static const auto table = read_torch_table();
+  return table;
+}
+
+}  // namespace gpuready

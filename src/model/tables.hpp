@@ -1,0 +1,106 @@
+// The tables in data/, each parsed when it is first used.
+#pragma once
+
+#include <map>
+
+#include "base/text.hpp"
+#include "base/version.hpp"
+
+namespace gpuready {
+
+struct CudaRelease {
+  Version cuda;
+  int driver = 0;
+  int isa = 0;
+};
+
+struct DriverFloor {
+  Version cuda;
+  Version driver;
+};
+
+struct Generation {
+  Capability capability;
+  std::string name;
+  std::string example;
+  Version first_toolkit;
+  std::optional<Version> dropped_by_toolkit;
+  std::optional<int> first_driver;
+  std::optional<int> last_driver;
+  bool integrated = false;
+};
+
+struct KnownFault {
+  // One of these two is set.
+  std::string package;
+  std::string component;
+  std::pair<Version, Version> versions;
+  std::pair<Capability, Capability> capabilities;
+  int error = 0;
+  std::string fault;
+  std::string fix;
+  std::string good_version;
+  bool only_warns = false;
+
+  [[nodiscard]] bool covers(const Version& version, Capability gpu) const {
+    return version >= versions.first && version < versions.second && gpu >= capabilities.first &&
+           gpu < capabilities.second;
+  }
+};
+
+struct CudaTable {
+  std::vector<CudaRelease> releases;
+  std::vector<DriverFloor> floors;
+  std::vector<Generation> generations;
+  Strings choose_kernels;
+  std::vector<KnownFault> known_faults;
+  std::map<Version, Version> tensorflow_cudnn;
+};
+
+struct CudaError {
+  std::string name;
+  std::string finding;
+  bool is_users = false;
+  std::string cause;
+  std::string fix;
+  std::string command;
+};
+
+struct NvidiaModel {
+  std::string name;
+  Capability capability;
+  Strings labels;
+  Strings ids;
+  std::string machine;
+  bool consumer = false;
+};
+
+struct TorchRelease {
+  Version torch;
+  // By distribution. Empty where any will do.
+  std::map<std::string, std::string> companions;
+  std::pair<Version, Version> python;
+};
+
+struct TorchBuild {
+  // Null for conda-forge's, which exist for many releases.
+  const TorchRelease* release = nullptr;
+  std::string index;
+  std::string machine;
+  Version glibc;
+  Strings targets;
+  bool unconfirmed = false;
+};
+
+struct TorchTable {
+  std::vector<TorchRelease> releases;
+  std::vector<TorchBuild> wheels;
+  std::vector<TorchBuild> conda;
+};
+
+const CudaTable& cuda_table();
+const std::map<int, CudaError>& cuda_errors();
+const std::vector<NvidiaModel>& nvidia_models();
+const TorchTable& torch_table();
+
+}  // namespace gpuready

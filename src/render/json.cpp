@@ -1,0 +1,75 @@
+#include "render/json.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "base/lists.hpp"
+#include "facts/codec.hpp"
+
+namespace gpuready {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr int schema = 1;
+
+Json finding_json(const Finding& finding) {
+  return {{"code", finding.code},
+          {"status", enum_name(finding.status)},
+          {"owner", enum_name(finding.owner)},
+          {"subject", finding.subject},
+          {"summary", finding.summary},
+          {"evidence", finding.evidence},
+          {"fixes", mapped(finding.fixes, &Fix::text)},
+          {"commands", mapped(filtered(finding.fixes, &Fix::is_command), &Fix::text)}};
+}
+
+Json document(const Report& report) {
+  return {
+      {"schema", schema}, {"status", enum_name(report.status())}, {"findings", mapped(report.findings, finding_json)}};
+}
+
+std::string dump(const Json& json) { return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n"; }
+
+Json gpus_json(const Report& report) {
+  auto gpus = Json::array();
+  for (const auto& gpu : report.targets.gpus) {
+    auto packages = Json::array();
+    for (const auto& column : report.columns)
+      packages.push_back({{"name", column.package}, {"verdict", enum_name(column.cells[gpus.size()])}});
+    gpus.push_back({{"name", gpu.name},
+                    {"capability", gpu.capability.text()},
+                    {"driver", gpu.driver.release ? Json(gpu.driver.release->text()) : Json()},
+                    {"packages", std::move(packages)}});
+  }
+  return gpus;
+}
+
+}  // namespace
+
+std::string check_json(const Snapshot& snapshot, const Report& report) {
+  auto json = document(report);
+  json["judged_against"] = enum_name(report.targets.source);
+  json["gpus"] = gpus_json(report);
+  json["facts"] = to_json(snapshot);
+  return dump(json);
+}
+
+std::string inspect_json(const Snapshot& snapshot, const Report& report) {
+  auto json = document(report);
+  auto& files = json["files"] = Json::array();
+  for (const auto& file : snapshot.software.value_or(SoftwareFacts{}).files) {
+    Json listing{{"path", file.path}, {"targets", file.code.targets()}};
+    listing.update(to_json(file));
+    files.push_back(std::move(listing));
+  }
+  return dump(json);
+}
+
+std::string pages_json(const std::vector<Page>& pages) {
+  auto json = document({});
+  json["pages"] = mapped(
+      pages, [](const Page& page) { return Json{{"code", page.code}, {"area", page.area}, {"text", page.body}}; });
+  return dump(json);
+}
+
+}  // namespace gpuready

@@ -1,0 +1,13 @@
+// Reports for programs. docs/output.md describes the keys.
+#pragma once
+
+#include "rules/catalogue.hpp"
+#include "rules/report.hpp"
+
+namespace gpuready {
+
+std::string check_json(const Snapshot& snapshot, const Report& report);
+std::string inspect_json(const Snapshot& snapshot, const Report& report);
+std::string pages_json(const std::vector<Page>& pages);
+
+}  // namespace gpuready

@@ -1,0 +1,156 @@
+// Why the CUDA driver shows no GPU, or fewer than the machine has.
+#include <cerrno>
+
+#include "base/lists.hpp"
+#include "facts/allocation.hpp"
+#include "model/visible_devices.hpp"
+#include "rules/blame.hpp"
+
+namespace gpuready {
+namespace {
+
+constexpr const char* mask_name = "CUDA_VISIBLE_DEVICES";
+
+// One entry for each GPU whose device file this process may open.
+std::optional<Strings> reachable_gpus(const CudaFacts& cuda) {
+  const auto count = static_cast<std::size_t>(std::ranges::count(cuda.gpu_files, 0, &DeviceFile::error));
+  if (count == cuda.kernel_gpus.size() || cuda.gpu_files.empty()) {
+    return cuda.kernel_gpus.empty() ? std::nullopt : std::optional(mapped(cuda.kernel_gpus, &KernelGpu::uuid));
+  }
+  return Strings(count);
+}
+
+std::string mask_text(const Case& context) {
+  return formatted("{}={}", mask_name, shell_word(context.variables()[mask_name]));
+}
+
+Fixes mask_fixes(const Case& context, const std::optional<Strings>& reachable) {
+  if (in_job(context.variables())) {
+    return {
+        advice(formatted("Remove the line that sets {}: Slurm sets it for the job, and may count from 0.", mask_name))};
+  }
+  // "0 1" and "0;1" were meant as lists.
+  Strings numbers;
+  append(numbers, words(context.variables()[mask_name], " ;:,\"'[]"));
+  const auto meant = read_visible_devices(join(numbers, ","), reachable);
+  if (meant.remark.empty() && join(numbers, ",") != context.variables()[mask_name])
+    return {command(formatted("export {}={}", mask_name, shell_word(join(numbers, ","))))};
+  return {command(formatted("unset {}", mask_name))};
+}
+
+std::optional<Finding> judge_empty_mask(const Case& context, const CudaFacts& cuda, bool has_hardware) {
+  if (!context.variables().has(mask_name)) return std::nullopt;
+  const auto reachable = reachable_gpus(cuda);
+  const auto visible = read_visible_devices(context.variables()[mask_name], reachable);
+  // Without a list of the GPUs, any value but device 0 may be the cause.
+  const bool may_be_cause = !reachable && !visible.items.empty() && visible.items.front() != "0";
+  if (!visible.items.empty() && !may_be_cause && cuda.devices.why().code != 101) return std::nullopt;
+  const bool is_certain = has_hardware || cuda.devices.why().code == 101;
+  return Finding{
+      .code = "no-visible-device",
+      .status = is_certain ? Status::fail : Status::warn,
+      .subject = mask_name,
+      .summary = formatted("{} leaves no GPU", mask_text(context)),
+      .evidence = {visible.remark.empty() ? "The driver has no such device."
+                                          : formatted("As the driver reads it, {}.", visible.remark),
+                   "PyTorch would say that CUDA is not available, and many programs would then run on the CPU."},
+      .fixes = mask_fixes(context, reachable)};
+}
+
+Finding judge_closed_files(const Case& context, const DeviceFile& file) {
+  const bool by_cgroup = file.error == EPERM;
+  return {.code = "gpu-not-permitted",
+          .status = Status::fail,
+          .owner = by_cgroup && !in_job(context.variables()) ? Owner::user : Owner::node,
+          .subject = file.path,
+          .summary = formatted("this process may not open {} or any other GPU", file.path),
+          .evidence = {by_cgroup ? "A device cgroup closes them, as it does outside a job that asked for one."
+                                 : "The file's permissions shut this user out."},
+          .fixes = by_cgroup && !in_job(context.variables())
+                       ? Fixes{advice("Ask Slurm for a GPU, as in: srun --gres=gpu:1 gpuready")}
+                       : node_fixes(context, "Ask the admins for access to /dev/nvidia*.")};
+}
+
+Finding judge_unloaded_module(const Case& context) {
+  Strings cards;
+  if (const auto& host = context.snapshot.node.host; host && host->accelerators) {
+    for (const auto& card : *host->accelerators) {
+      if (card.vendor == Vendor::nvidia)
+        cards.push_back(formatted("{} at {} ({})", card.id, card.address,
+                                  card.driver.empty() ? "no driver" : "bound to " + card.driver));
+    }
+  }
+  return {.code = "driver-not-loaded",
+          .status = Status::fail,
+          .owner = Owner::node,
+          .subject = "nvidia",
+          .summary = "this machine has an NVIDIA GPU, but its kernel module is not loaded",
+          .evidence = {formatted("The PCI bus has {}.", listed(cards, 2)), "There is no /proc/driver/nvidia/version."},
+          .fixes = node_fixes(
+              context, "Ask the admins to install or load NVIDIA's driver; a kernel upgrade often leaves it unbuilt.")};
+}
+
+}  // namespace
+
+std::optional<Finding> judge_no_cuda_device(const Case& context) {
+  const auto& cuda = context.snapshot.node.cuda.value();
+  const bool has_hardware = has_nvidia_hardware(context.snapshot);
+  if (in_job_without_gpus(context.variables())) return std::nullopt;
+  if (has_hardware && !cuda.kernel_module && cuda.gpu_files.empty() && cuda.kernel_gpus.empty())
+    return judge_unloaded_module(context);
+  if (!cuda.gpu_files.empty() && !contains(cuda.gpu_files, 0, &DeviceFile::error))
+    return judge_closed_files(context, cuda.gpu_files.front());
+  if (auto masked = judge_empty_mask(context, cuda, has_hardware)) return masked;
+  if (!has_hardware) return std::nullopt;
+  Finding finding{
+      .code = "driver-sees-no-gpu",
+      .status = Status::fail,
+      .owner = Owner::node,
+      .subject = "the CUDA driver",
+      .summary = "this machine has an NVIDIA GPU, but the driver shows none",
+      .evidence = {formatted("cuInit returned {}.", cuda_error_text(100))},
+      .fixes = node_fixes(
+          context,
+          "Ask the admins to look at `nvidia-smi` and `dmesg | grep NVRM`. With MIG on, it needs an instance.")};
+  if (const auto& limits = context.snapshot.context.limits; limits && limits->in_container && cuda.gpu_files.empty()) {
+    finding.owner = Owner::user;
+    finding.evidence.emplace_back("This container has no /dev/nvidia0.");
+    finding.fixes = {advice("Start the container with the GPUs: apptainer exec --nv, or docker run --gpus all.")};
+  }
+  return finding;
+}
+
+void judge_cuda_devices(const Case& context, Report& report) {
+  const auto& cuda = context.snapshot.node.cuda.value();
+  const auto shown = cuda.devices->size();
+  const auto reachable = reachable_gpus(cuda);
+  // A process sees one MIG instance, or a few, whatever it is given.
+  const bool is_mig = cuda.devices->front().name.contains("MIG") || context.variables()[mask_name].contains("MIG-");
+  if (!context.variables().has(mask_name)) {
+    if (is_mig || cuda.gpu_files.empty() || !reachable || reachable->size() <= shown) return;
+    report.findings.push_back(
+        {.code = "gpu-missing",
+         .status = Status::warn,
+         .owner = Owner::node,
+         .subject = "the CUDA driver",
+         .summary = formatted("the driver shows {} of the {} that this process may open", shown,
+                              counted(reachable->size(), "GPU")),
+         .fixes = node_fixes(context, "Ask the admins to compare `nvidia-smi -L` with `lspci -d 10de:`.")});
+    return;
+  }
+  const auto visible = read_visible_devices(context.variables()[mask_name], reachable);
+  Finding finding{.code = "visible-devices",
+                  .subject = mask_name,
+                  .summary = formatted("{} leaves {}, numbered from 0", mask_text(context), counted(shown, "GPU"))};
+  if (!visible.remark.empty() || (visible.items.size() > shown && !is_mig)) {
+    finding.code = "visible-devices-misread";
+    finding.status = Status::warn;
+    finding.summary = formatted("{} leaves only {}", mask_text(context), counted(shown, "GPU"));
+    finding.evidence = {visible.remark.empty() ? "The first item that is no device here ends the list."
+                                               : formatted("As the driver reads it, {}.", visible.remark)};
+    finding.fixes = mask_fixes(context, reachable);
+  }
+  report.findings.push_back(std::move(finding));
+}
+
+}  // namespace gpuready

@@ -1,0 +1,191 @@
+// NVIDIA's driver on this machine: whether it starts, and if not, why.
+#include "base/lists.hpp"
+#include "facts/allocation.hpp"
+#include "rules/blame.hpp"
+#include "rules/cuda_errors.hpp"
+
+namespace gpuready {
+namespace {
+
+bool in_container(const Case& context) {
+  return context.snapshot.context.limits && context.snapshot.context.limits->in_container;
+}
+
+std::string versions_text(const CudaFacts& cuda) {
+  const auto release = cuda.library->release ? " is release " + cuda.library->release->text() : " was loaded";
+  return formatted("{}{}; the kernel module is {}.", cuda.library->real_path, release,
+                   cuda.kernel_module ? cuda.kernel_module->text() : "not loaded");
+}
+
+std::optional<Finding> judge_unloadable(const Case& context, const CudaFacts& cuda) {
+  Finding finding{.status = Status::fail, .owner = Owner::node, .subject = "libcuda.so.1"};
+  if (cuda.library.is(Absence::failed)) {
+    const auto message = cuda.library.why().detail;
+    const auto file = choice_behind(context, std::string(before(message, ": ")));
+    const bool is_users = file.reason != LoadReason::loader_cache;
+    if (!is_users && !has_nvidia_hardware(context.snapshot)) return std::nullopt;
+    finding.code = "libcuda-broken";
+    finding.owner = is_users ? Owner::user : Owner::node;
+    finding.summary = "libcuda.so.1 cannot be loaded";
+    finding.evidence = {"The loader says: " + message};
+    finding.fixes = is_users ? fixes_without(context, file)
+                             : node_fixes(context, "Ask the admins to install the driver's libraries again.");
+    return finding;
+  }
+  if (!has_nvidia_hardware(context.snapshot) || in_job_without_gpus(context.variables())) return std::nullopt;
+  if (!cuda.kernel_module && cuda.gpu_files.empty()) return judge_no_cuda_device(context);
+  finding.code = "libcuda-missing";
+  finding.summary = "this machine has an NVIDIA GPU, but the loader finds no libcuda.so.1";
+  finding.evidence = {formatted("A CUDA program would give {}, as if the driver were too old.", cuda_error_text(35))};
+  finding.fixes = node_fixes(context, "Ask the admins to install the driver's libraries, or which module adds them.");
+  if (in_container(context)) {
+    finding.owner = Owner::user;
+    finding.fixes = {
+        advice("Start the container with the host's driver: apptainer exec --nv, or docker run --gpus all.")};
+  }
+  return finding;
+}
+
+// A compat folder is the user's to drop. Otherwise the driver was upgraded under a running kernel.
+void blame_mismatch(const Case& context, const CudaFacts& cuda, Finding& finding) {
+  const auto file = choice_behind(context, cuda.library->path);
+  const bool on_path = file.reason != LoadReason::loader_cache;
+  finding.evidence.push_back(versions_text(cuda));
+  if (!cuda.library->real_path.contains("compat") && !(on_path && cuda.devices.why().code == 804)) return;
+  if (on_path) finding.evidence.push_back(formatted("It comes from {}.", origin_text(context, file)));
+  if (on_path || in_container(context)) finding.owner = Owner::user;
+  if (on_path) {
+    finding.fixes = fixes_without(context, file);
+  } else if (in_container(context)) {
+    finding.fixes = {
+        advice("Remove the compat folder from the image's /etc/ld.so.conf.d, so that the host's libcuda is loaded.")};
+  }
+}
+
+std::optional<Finding> judge_failed_start(const Case& context, const CudaFacts& cuda) {
+  const auto error = cuda.devices.why();
+  const bool has_hardware = has_nvidia_hardware(context.snapshot);
+  if (cuda.devices || error.code == 100 || (error.code == 101 && context.variables().has("CUDA_VISIBLE_DEVICES"))) {
+    return judge_no_cuda_device(context);
+  }
+  if (error.code == 34) {
+    const auto file = choice_behind(context, cuda.library->path);
+    // Sites install the stub on login nodes so that programs link there.
+    if (file.reason == LoadReason::loader_cache && !has_hardware) return std::nullopt;
+    return finding_for_stub(context, file, true);
+  }
+  auto finding = finding_for_cuda_error(context, error, "the CUDA driver");
+  if (error.code == 803 || error.code == 804) blame_mismatch(context, cuda, finding);
+  if (error.code == 802 && context.snapshot.node.host && context.snapshot.node.host->has_nvswitch) {
+    finding.evidence.emplace_back("This node has NVSwitches, which need Fabric Manager.");
+  }
+  if (error.code == 999 && has_hardware && !cuda.has_uvm_file) {
+    finding.code = "uvm-missing";
+    finding.summary = "/dev/nvidia-uvm is missing, so CUDA cannot start";
+    finding.fixes = node_fixes(context, "Ask the admins to run `nvidia-modprobe -u -c=0` on the host at every boot.");
+  }
+  return finding;
+}
+
+Finding started(const CudaFacts& cuda) {
+  const CudaDriver driver{.release = cuda.library->release ? cuda.library->release : cuda.kernel_module.value,
+                          .cuda = cuda.driver_cuda.value};
+  Finding finding{.code = "driver-starts",
+                  .owner = Owner::node,
+                  .subject = "libcuda.so.1",
+                  .summary = formatted("{} starts and shows {}", driver.text(), counted(cuda.devices->size(), "GPU")),
+                  .evidence = {versions_text(cuda)}};
+  if (cuda.library->release && cuda.kernel_module && cuda.library->release->major() > cuda.kernel_module->major()) {
+    finding.summary += formatted(", by forward compatibility over kernel module {}", *cuda.kernel_module);
+  }
+  return finding;
+}
+
+// Users meet three numbers that are all called the CUDA version.
+void explain_versions(const Case& context, const CudaFacts& cuda, Report& report) {
+  Strings parts;
+  if (cuda.driver_cuda)
+    parts.push_back(formatted("the driver supports up to {} (what nvidia-smi shows)", *cuda.driver_cuda));
+  if (const auto& toolkit = context.snapshot.context.toolkit; toolkit && toolkit->version) {
+    parts.push_back(formatted("nvcc compiles with {}", *toolkit->version));
+  }
+  for (const auto& subject : subjects_of(context)) {
+    const auto& package = subject.package;
+    if (package.role == Role::framework && package.cuda)
+      add_once(parts, formatted("{} was built with {}", package.name, *package.cuda));
+  }
+  if (parts.size() < 2) return;
+  report.findings.push_back({.code = "cuda-versions",
+                             .subject = "CUDA",
+                             .summary = formatted("{}; these need not be equal", join(parts, ", "))});
+}
+
+void judge_compat_override(const Case& context, const DriverOverride& found, Report& report) {
+  if (!context.question.driver || !found.release || found.file.name != "libcuda.so.1") return;
+  const auto& driver = *context.question.driver;
+  const bool is_older = driver.has_minor() ? *found.release < driver : found.release->major() < driver.major();
+  const bool is_refused =
+      found.release->major() > driver.major() && contains(context.targets.gpus, true, &GpuTarget::consumer);
+  if (!is_older && !is_refused) return;
+  const int code = is_older ? 803 : 804;
+  auto finding =
+      finding_for_cuda_error(context, {.reason = Absence::failed, .call = "cuInit", .code = code}, found.file.path);
+  finding.owner = Owner::user;
+  finding.summary = is_older
+                        ? formatted("a libcuda of release {} would hide the newer driver {}", *found.release, driver)
+                        : "a forward-compatibility libcuda would be loaded, which GeForce cards refuse";
+  finding.evidence = {formatted("{} comes from {}.", found.file.path, origin_text(context, found.file)),
+                      formatted("cuInit would return {}.", cuda_error_text(code))};
+  finding.fixes = fixes_without(context, found.file);
+  report.findings.push_back(std::move(finding));
+}
+
+}  // namespace
+
+bool has_nvidia_hardware(const Snapshot& snapshot) {
+  const auto& [host, cuda] = snapshot.node;
+  // A card bound to vfio-pci belongs to a virtual machine.
+  const auto is_ours = [](const PciAccelerator& card) {
+    return card.vendor == Vendor::nvidia && card.driver != "vfio-pci";
+  };
+  return (host && host->accelerators && std::ranges::any_of(*host->accelerators, is_ours)) ||
+         (cuda && !(cuda->kernel_gpus.empty() && cuda->gpu_files.empty()));
+}
+
+void judge_cuda_driver(const Case& context, Report& report) {
+  if (!context.snapshot.node.cuda) return;
+  const auto& cuda = *context.snapshot.node.cuda;
+  std::optional<Finding> finding;
+  if (!cuda.library) {
+    if (!cuda.library.is(Absence::not_tried)) finding = judge_unloadable(context, cuda);
+  } else if (cuda.devices && !cuda.devices->empty()) {
+    finding = started(cuda);
+    judge_cuda_devices(context, report);
+  } else if (!cuda.devices.is(Absence::not_tried)) {
+    finding = judge_failed_start(context, cuda);
+  }
+  if (finding) report.findings.push_back(std::move(*finding));
+  explain_versions(context, cuda, report);
+}
+
+void judge_libcuda_overrides(const Case& context, Report& report) {
+  if (!context.snapshot.software) return;
+  const auto opens_plain_name = [](const Subject& subject) {
+    return (subject.package.name == "numba" && subject.package.backend == Backend::cuda) ||
+           subject.package.distribution == "warp-lang";
+  };
+  const auto& cuda = context.snapshot.node.cuda;
+  for (const auto& found : context.snapshot.software->driver_overrides) {
+    const bool is_versioned = found.file.name == "libcuda.so.1";
+    // Where the driver itself was tried through the same search, its answer stands.
+    if (is_versioned && cuda && cuda->library && cuda->library->path == found.file.path) continue;
+    if (found.is_stub) {
+      report.findings.push_back(finding_for_stub(
+          context, found.file, is_versioned || std::ranges::any_of(subjects_of(context), opens_plain_name)));
+    } else {
+      judge_compat_override(context, found, report);
+    }
+  }
+}
+
+}  // namespace gpuready

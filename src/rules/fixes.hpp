@@ -1,0 +1,23 @@
+// Commands that install or rebuild a package, valid for every target GPU and for this environment.
+#pragma once
+
+#include "rules/rules.hpp"
+
+namespace gpuready {
+
+// `pip install` as this environment needs it spelled. The arguments are quoted here.
+std::string pip_install(const Environment* environment, const Strings& arguments);
+std::string pip_uninstall(const Environment* environment, const Strings& names);
+std::string conda_install(const Subject& subject, const Strings& specifications,
+                          const std::optional<Version>& cuda = std::nullopt);
+
+// The same build again, over whatever is left of it.
+Fix reinstall(const Subject& subject);
+// A build that runs on every target GPU and driver, or a sentence saying that there is none.
+Fixes fitting_build(const Subject& subject);
+// An extension made anew for the framework that is installed.
+Fixes matching_extension(const Subject& subject);
+// One of NVIDIA's libraries or tools, by id. `version` is a specifier such as ">=9.8", or empty.
+Fixes install_component(const Subject& subject, std::string_view id, const std::string& version = "");
+
+}  // namespace gpuready

@@ -1,0 +1,72 @@
+// Inputs that could not be read, and probes that did not finish.
+#include "base/lists.hpp"
+#include "rules/blame.hpp"
+
+namespace gpuready {
+namespace {
+
+// A hang or crash in these is the node's fault. Anywhere else it only leaves something unchecked.
+constexpr std::array driver_probes{"cuda"};
+
+std::string steps_text(const Interruption& interruption) {
+  const auto describe = [](const Step& step) {
+    return step.device ? formatted("{} on GPU {}", step.call, *step.device) : step.call;
+  };
+  return interruption.steps.empty() ? "its last step" : listed(mapped(interruption.steps, describe));
+}
+
+Finding judge_interruption(const Case& context, const Interruption& interruption) {
+  const bool hung = interruption.ending == Ending::timed_out;
+  const auto steps = steps_text(interruption);
+  Finding finding{
+      .code = "probe-incomplete", .status = Status::not_checked, .owner = Owner::node, .subject = interruption.probe};
+  if (interruption.ending == Ending::not_started) {
+    finding.summary = formatted("the {} probe could not be started: {}", interruption.probe, interruption.detail);
+    finding.fixes = {advice("End some of your processes, or look at `ulimit -u` and `ulimit -n`.")};
+  } else if (!contains(driver_probes, interruption.probe) || steps.starts_with("reading the toolkit")) {
+    finding.summary = formatted("{} {} {}", steps, hung ? "did not finish in" : "ended with", interruption.detail);
+    finding.fixes = {advice(hung ? "The file system may be slow. Try again, or allow longer with --timeout."
+                                 : "This is a fault in gpuready. Please report it with the output of --format json.")};
+  } else {
+    finding.code = hung ? "driver-hung" : "driver-crashed";
+    finding.status = Status::fail;
+    finding.summary = hung ? formatted("the driver did not return from {} in {}", steps, interruption.detail)
+                           : formatted("the driver crashed in {} with {}", steps, interruption.detail);
+    finding.evidence = {hung ? "A job would hang in the same call." : "A job would crash in the same call."};
+    finding.fixes = node_fixes(context, "Send this report to the admins; `dmesg | grep -i xid` often shows them why.");
+  }
+  if (!interruption.output.empty())
+    finding.evidence.push_back("It last printed: " + std::string(words(interruption.output, "\n").back()));
+  return finding;
+}
+
+}  // namespace
+
+void judge_workers(const Case& context, Report& report) {
+  for (const auto& [probe, interruption] : context.snapshot.interruptions) {
+    // Then it was only keeping its result in the cache.
+    if (probe != "software" || !context.snapshot.software)
+      report.findings.push_back(judge_interruption(context, interruption));
+  }
+}
+
+void judge_inputs(const Case& context, Report& report) {
+  if (!context.snapshot.software) return;
+  const auto add = [&](const std::vector<BadPath>& paths, const char* code, Status status, const char* fix) {
+    for (const auto& [path, reason] : paths) {
+      report.findings.push_back({.code = code,
+                                 .status = status,
+                                 .subject = path,
+                                 .summary = formatted("{} {}", shell_word(path), reason),
+                                 .fixes = {advice(fix)}});
+    }
+  };
+  const auto& software = *context.snapshot.software;
+  add(software.bad_inputs, "input-unreadable", Status::fail,
+      "Name an environment, a program, a library or a wheel that you can read.");
+  add(software.damaged_files, "library-damaged", Status::fail,
+      "Install or build it again. A full disk or quota is the usual cause.");
+  add(software.unreadable, "path-unreadable", Status::warn, "Ask its owner to make it readable with chmod a+rX.");
+}
+
+}  // namespace gpuready

@@ -1,0 +1,70 @@
+// Whether there is a GPU to speak of, here or by name.
+#include "base/lists.hpp"
+#include "facts/allocation.hpp"
+#include "rules/rules.hpp"
+
+namespace gpuready {
+namespace {
+
+void judge_named(const Case& context, Report& report) {
+  for (const auto& label : context.targets.unknown) {
+    report.findings.push_back({.code = "gpu-unknown",
+                               .status = Status::not_checked,
+                               .subject = label,
+                               .summary = formatted("{} is no GPU that gpuready knows", shell_word(label)),
+                               .fixes = {advice("Give its compute capability instead, as in --gpu 8.6. On the node, "
+                                                "`nvidia-smi --query-gpu=compute_cap --format=csv` prints it.")}});
+  }
+  for (const auto& gpu : context.targets.gpus) {
+    const auto* generation = generation_of(gpu.capability);
+    const auto& driver = context.question.driver;
+    if (generation == nullptr || !driver || supports(*driver, *generation)) continue;
+    const bool too_new = generation->last_driver && driver->major() > generation->last_driver;
+    report.findings.push_back(
+        {.code = "driver-lacks-gpu",
+         .status = Status::fail,
+         .subject = gpu.text(),
+         .summary = formatted("driver {} does not support {}", *driver, gpu.text()),
+         .evidence = {too_new ? formatted("{} ends with driver {}.", generation->name, *generation->last_driver)
+                              : formatted("It needs driver {} or later.", generation->first_driver.value_or(0)),
+                      formatted("No software could use it: cuInit would return {}.", cuda_error_text(100))},
+         .fixes = {advice("Check --gpu and --driver against what `nvidia-smi` prints on the node.")}});
+  }
+}
+
+void judge_local(const Case& context, Report& report) {
+  const auto& cuda = context.snapshot.node.cuda;
+  const bool has_cuda = cuda && cuda->devices && !cuda->devices->empty();
+  const auto required = context.question.require;
+  const bool is_explained =
+      contains(report.findings, Status::fail, &Finding::status) || context.snapshot.interruptions.contains("cuda");
+  const bool is_cpu_job = in_job_without_gpus(context.variables());
+  const bool is_met = has_cuda && !is_cpu_job && (required == Required::any || required == Required::cuda);
+  if (required != Required::none && !is_met && !is_explained) {
+    report.findings.push_back(
+        {.code = "accelerator-required",
+         .status = Status::fail,
+         .subject = std::string(enum_name(required)),
+         .summary = formatted("--require {} is not met: {}", enum_name(required),
+                              is_cpu_job ? "this job was granted no GPU" : "no such device is usable here"),
+         .fixes = {advice("Run it in a job that asks for one, as in: srun --gres=gpu:1 gpuready")}});
+  } else if (!has_cuda && !is_explained) {
+    report.findings.push_back(
+        {.code = "no-gpu-here",
+         .owner = Owner::node,
+         .subject = "this machine",
+         .summary = is_cpu_job ? "this job was granted no GPU" : "no GPU here, as expected on a login node"});
+  }
+}
+
+}  // namespace
+
+void judge_presence(const Case& context, Report& report) {
+  if (context.targets.source == TargetSource::named) {
+    judge_named(context, report);
+  } else {
+    judge_local(context, report);
+  }
+}
+
+}  // namespace gpuready

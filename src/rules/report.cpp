@@ -1,0 +1,95 @@
+#include "rules/report.hpp"
+
+#include "base/lists.hpp"
+#include "base/paths.hpp"
+#include "rules/rules.hpp"
+
+namespace gpuready {
+namespace {
+
+// A rule may look at what those before it found.
+constexpr std::array check_rules{judge_inputs, judge_workers,    judge_cuda_driver,  judge_libcuda_overrides,
+                                 judge_matmul, judge_presence,   judge_environments, judge_loading,
+                                 judge_builds, judge_device_code};
+
+}  // namespace
+
+std::string Subject::title() const { return std::string(trim(package.name + " " + package.version)); }
+
+const Package* Subject::base() const { return find_by(software.packages, package.extends, &Package::name); }
+
+std::string Subject::shown(std::string_view path) const {
+  const auto tidy = tidy_path(path);
+  if (environment() == nullptr) return tidy;
+  for (const auto& folder : environment()->import_path) {
+    if (is_under(tidy, folder) && is_under(folder, environment()->prefix))
+      return std::string(relative_to(tidy, folder));
+  }
+  return tidy;
+}
+
+std::vector<Subject> subjects_of(const Case& context) {
+  std::vector<Subject> subjects;
+  if (!context.snapshot.software) return subjects;
+  for (const auto& software : context.snapshot.software->targets) {
+    for (const auto& package : software.packages) subjects.push_back({context, software, package});
+  }
+  return subjects;
+}
+
+Status Report::status() const {
+  Status worst = Status::pass;
+  for (const auto& finding : findings) worst = std::max(worst, finding.status);
+  return worst;
+}
+
+ExitCode Report::exit_code(bool strict) const {
+  if (contains(findings, "input-unreadable", &Finding::code)) return ExitCode::bad_call;
+  const auto is_node_fault = [](const Finding& finding) {
+    return finding.status == Status::fail && finding.owner == Owner::node;
+  };
+  if (std::ranges::any_of(findings, is_node_fault)) return ExitCode::node_fault;
+  return status() == Status::fail || (strict && status() != Status::pass) ? ExitCode::will_fail : ExitCode::fine;
+}
+
+void Report::settle() {
+  std::ranges::stable_sort(findings, std::greater{}, &Finding::status);
+  Findings told;
+  std::map<std::pair<std::string, std::string>, std::pair<std::size_t, Strings>> by_cause;
+  for (auto& finding : findings) {
+    if (!finding.cause.empty()) {
+      const auto [first, is_new] = by_cause.try_emplace({finding.code, finding.cause}, told.size(), Strings{});
+      if (!is_new) {
+        auto& [index, others] = first->second;
+        if (finding.subject != told[index].subject) add_once(others, finding.subject);
+        continue;
+      }
+    }
+    told.push_back(std::move(finding));
+  }
+  for (const auto& [key, group] : by_cause) {
+    if (!group.second.empty())
+      told[group.first].evidence.push_back(formatted("The same goes for {}.", listed(group.second, 12)));
+  }
+  findings = std::move(told);
+}
+
+Report judge(const Snapshot& snapshot, const Question& question) {
+  Report report{.targets = choose_targets(snapshot, question)};
+  const Case context{snapshot, question, report.targets};
+  for (const auto rule : check_rules) rule(context, report);
+  report.settle();
+  return report;
+}
+
+Report judge_inspection(const Snapshot& snapshot) {
+  Report report;
+  const Question question;
+  const Case context{snapshot, question, report.targets};
+  judge_inputs(context, report);
+  judge_workers(context, report);
+  report.settle();
+  return report;
+}
+
+}  // namespace gpuready

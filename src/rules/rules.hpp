@@ -1,0 +1,58 @@
+// The rules. Each reads a case and adds findings; none touches the machine.
+#pragma once
+
+#include "rules/report.hpp"
+
+namespace gpuready {
+
+struct Case {
+  const Snapshot& snapshot;
+  const Question& question;
+  const Targets& targets;
+
+  [[nodiscard]] const Variables& variables() const { return snapshot.context.variables; }
+  // There are GPUs that the software has to run on, even if some are not recognised.
+  [[nodiscard]] bool has_gpus() const { return targets.source != TargetSource::generations; }
+  [[nodiscard]] bool wants_gpu() const { return has_gpus() || question.require != Required::none; }
+};
+
+// One package of one TARGET.
+struct Subject {
+  const Case& context;
+  const Software& software;
+  const Package& package;
+
+  [[nodiscard]] const Environment* environment() const {
+    return software.environment ? &*software.environment : nullptr;
+  }
+  // "torch 2.5.1+cu124".
+  [[nodiscard]] std::string title() const;
+  // The framework that it extends, or null.
+  [[nodiscard]] const Package* base() const;
+  // A path as short as it can be and still be found.
+  [[nodiscard]] std::string shown(std::string_view path) const;
+};
+
+std::vector<Subject> subjects_of(const Case& context);
+
+void judge_inputs(const Case& context, Report& report);
+void judge_workers(const Case& context, Report& report);
+void judge_cuda_driver(const Case& context, Report& report);
+void judge_libcuda_overrides(const Case& context, Report& report);
+void judge_matmul(const Case& context, Report& report);
+void judge_presence(const Case& context, Report& report);
+void judge_environments(const Case& context, Report& report);
+void judge_loading(const Case& context, Report& report);
+void judge_builds(const Case& context, Report& report);
+void judge_device_code(const Case& context, Report& report);
+
+// Parts of the rules above that live in files of their own.
+bool has_nvidia_hardware(const Snapshot& snapshot);
+// Nothing if having no device is as it should be.
+std::optional<Finding> judge_no_cuda_device(const Case& context);
+// Whether the devices that the driver shows are all that it should.
+void judge_cuda_devices(const Case& context, Report& report);
+// What the libraries and compilers that a package uses make of one GPU.
+Findings judge_components(const Subject& subject, const GpuTarget& gpu);
+
+}  // namespace gpuready
