@@ -64,7 +64,7 @@ if(NOT GPUREADY_SANITIZE)
 endif()
 install(TARGETS gpuready)
 
-if(BUILD_TESTING AND EXISTS "${PROJECT_SOURCE_DIR}/tests/CMakeLists.txt")
+if(BUILD_TESTING)
   enable_testing()
   add_subdirectory(tests)
 endif()

@@ -89,7 +89,8 @@ void add_cudnn(Files& files, const Inventory* inventory, Process& process, std::
   const auto parts = major == 8
                          ? Strings{"ops_infer", "cnn_infer"}
                          : Strings{"graph", "ops", "engines_precompiled", "engines_runtime_compiled", "heuristic"};
-  for (const auto& part : major >= 8 ? parts : Strings{}) {
+  const auto* linkage = process.loaded()[front].linkage();
+  for (const auto& part : major >= 8 && linkage != nullptr && linkage->imports_symbol("dlopen") ? parts : Strings{}) {
     auto name = formatted("libcudnn_{}.so.{}", part, major);
     const auto full = formatted("libcudnn_{}.so.{}", part, after(name_of(files.real_path(choice.path)), ".so."));
     if (major > 8 && process.locate(full, front).reason != LoadReason::not_found) name = full;
@@ -164,10 +165,9 @@ void read_listed_code(Objects& objects, std::span<Package> packages) {
     if (!code) task.damage = code.error();
   });
   for (auto& [file, package, coverage, damage] : tasks) {
-    if (damage && package->problems.empty()) {
+    if (damage && std::ranges::all_of(package->problems, &LoadProblem::costs_only_gpu)) {
       package->problems.push_back({.fault = LoadFault::damaged, .requester = file->path, .need = *damage});
     }
-    if (damage) file->code.incomplete = "it " + *damage;
   }
   for (auto& package : packages) std::erase_if(package.files, [](const CodeFile& file) { return file.code.empty(); });
 }

@@ -112,7 +112,8 @@ Software read_environment(Objects& objects, const Request& request, const Interp
                  .backend = Backend::cpu};
   if (executable.linkage && can_load) itself.problems = python.start(environment.python).problems;
   if (!can_load) itself.machine = executable.elf.machine();
-  const Site site{objects, interpreter, inventory, python, can_load && itself.problems.empty()};
+  const Site site{
+      objects, interpreter, inventory, python, request.system_path("/usr/local"), can_load && itself.problems.empty()};
 
   const auto frameworks = read_frameworks(site);
   std::vector<Package> extensions;
@@ -120,6 +121,10 @@ Software read_environment(Objects& objects, const Request& request, const Interp
                   software.packages =
                       mapped(frameworks, [&](const Framework& framework) { return with_numpy_abi(site, framework); });
                   read_listed_code(objects, software.packages);
+                  if (auto* torch = find_by(software.packages, "torch", &Package::name);
+                      torch != nullptr && !contains(torch->components, "cusparse", &Component::id)) {
+                    separate_bundled_code(objects.files().text(path_in(torch->location, torch_targets_header)), *torch);
+                  }
                 },
                 [&] {
                   extensions = read_extensions(site, frameworks, environment.modules_checked);

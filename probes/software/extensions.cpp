@@ -77,7 +77,7 @@ class Extension {
         const bool is_text = object.damage == "is not an ELF file" && name_of(path).starts_with("lib");
         const auto reason = object.error ? object.error->reason : *object.damage;
         if (!is_text) failures_.push_back({path, {.fault = LoadFault::damaged, .requester = path, .need = reason}});
-      } else if (component_kind(name_of(path)) == nullptr && object.linkage && object.elf.header.e_machine != EM_CUDA) {
+      } else if (!is_nvidia_library(name_of(path)) && object.linkage && object.elf.header.e_machine != EM_CUDA) {
         const bool is_module = object.linkage->exports.defines(Import::named(formatted("PyInit_{}", stem_of(path))));
         if (!framework_linked_by(object).empty()) package_.extends = framework_linked_by(object);
         if (is_module || object.has_device_code() || !framework_linked_by(object).empty()) roots_.push_back(path);
@@ -138,7 +138,9 @@ class Extension {
   bool is_essential(const std::string& root, const LoadProblem& problem, std::size_t failures) {
     if (failures * 2 > roots_.size() || problem.fault == LoadFault::damaged) return true;
     if (problem.fault == LoadFault::wrong_python || problem.fault == LoadFault::wrong_machine) return false;
-    if (problem.fault != LoadFault::missing_library || problem.provider) return true;
+    if (problem.provider) return true;
+    if (problem.fault == LoadFault::missing_symbol && !framework_linked_by(site_->objects.get(root)).empty())
+      return true;
     const bool is_runtime = component_kind(problem.need) != nullptr || problem.need.starts_with("libtorch") ||
                             problem.need.starts_with("libc10");
     if (is_runtime && (site_->objects.get(root).has_device_code() || !package_.extends.empty())) return true;
@@ -219,6 +221,7 @@ class Extension {
     }
     if (const auto top = stem_of(package_.location); canonical_name(top) == package_.name) package_.name = top;
     package_.installer = site_->installer_of(distribution_);
+    if (package_.installer == Installer::local) package_.source = site_->source_of(*distribution_);
     // conda's recipes delete files that RECORD still lists.
     if (package_.installer == Installer::conda) package_.absent_files.clear();
     if (!roots_.empty()) package_.machine = site_->objects.get(roots_.front()).elf.machine();

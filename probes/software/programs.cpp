@@ -14,14 +14,6 @@ bool comes_from_host(std::string_view soname) {
          soname.starts_with("libpython");
 }
 
-// NVIDIA's own libraries choose kernels for each GPU, and many serve only some GPUs.
-bool is_nvidia_library(std::string_view name) {
-  const auto stems = {"libcub", "libcud", "libcuf", "libcur",  "libcus",
-                      "libcut", "libnv",  "libnpp", "libnccl", "libmagma"};
-  return std::ranges::any_of(stems, [&](std::string_view stem) { return name.starts_with(stem); }) &&
-         name.contains(".so.");
-}
-
 void add_loaded(Files& files, const Inventory* inventory, Process& process, const Opened& opened, Package& package) {
   for (const auto& problem : opened.problems) {
     if (problem.fault == LoadFault::missing_library && comes_from_host(problem.need) &&

@@ -98,6 +98,9 @@ Software read_wheel(const std::string& path, const File& file, const std::option
   };
   in_parallel(members.size(), read_member, 4);
   std::erase_if(package.files, [](const CodeFile& listed) { return listed.code.empty(); });
+  if (package.name == "torch" && !metadata.contains("cusparse")) {
+    separate_bundled_code(member_text(zip, entries, path_in("torch", torch_targets_header)), package);
+  }
   if (!package.backend) package.backend = package.files.empty() ? Backend::cpu : Backend::cuda;
   return {.environment = std::move(environment), .packages = {std::move(package)}};
 }

@@ -28,7 +28,11 @@ std::string format_arguments(fmt::string_view pattern, fmt::format_args argument
 // fmt::format, with its header-only body compiled in one file rather than in all.
 template <class... Arguments>
 std::string formatted(fmt::format_string<const Arguments&...> pattern, const Arguments&... arguments) {
+#if FMT_VERSION >= 100000
+  return format_arguments(pattern.get(), fmt::make_format_args(arguments...));
+#else
   return format_arguments(pattern, fmt::make_format_args(arguments...));
+#endif
 }
 
 std::string_view trim(std::string_view text);

@@ -1,6 +1,7 @@
 // NVIDIA's libraries and tools, which probes recognise and rules name.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <string_view>
 
@@ -30,6 +31,7 @@ inline constexpr std::array component_kinds{
     ComponentKind{"cupti", "CUPTI", "libcupti", "nvidia-cuda-cupti", "cuda-cupti"},
     ComponentKind{"nccl", "NCCL", "libnccl", "nvidia-nccl", "nccl", true},
     ComponentKind{"magma", "MAGMA", "libmagma", "", "libmagma", true},
+    ComponentKind{"bundled", "the NVIDIA code linked into PyTorch", "(static)", "", "", true},
     ComponentKind{"nvrtc", "NVRTC", "libnvrtc", "nvidia-cuda-nvrtc", "cuda-nvrtc"},
     ComponentKind{"nvjitlink", "nvJitLink", "libnvJitLink", "nvidia-nvjitlink", "libnvjitlink"},
     ComponentKind{"nvvm", "NVVM", "libnvvm", "nvidia-cuda-nvcc", "cuda-nvvm-impl"},
@@ -44,6 +46,14 @@ constexpr const ComponentKind* component_kind(std::string_view name) {
     if (name == kind.id || (stem == kind.stem && !name.contains("-builtins") && !name.contains("-net"))) return &kind;
   }
   return nullptr;
+}
+
+// Any of NVIDIA's libraries, also those that no rule names. They choose kernels for each GPU.
+constexpr bool is_nvidia_library(std::string_view name) {
+  constexpr std::array stems{"libcub", "libcud", "libcuf", "libcup",  "libcur",  "libcus",
+                             "libcut", "libnv",  "libnpp", "libnccl", "libmagma"};
+  return name.contains(".so.") &&
+         std::ranges::any_of(stems, [&](std::string_view stem) { return name.starts_with(stem); });
 }
 
 // Installed with the driver, so absent from login nodes.

@@ -42,6 +42,8 @@ struct Package {
   std::string location;
   Role role = Role::extension;
   Installer installer = Installer::pip;
+  // The folder that a local build came from.
+  std::string source;
   // Known for frameworks, and for whatever holds device code.
   std::optional<Backend> backend;
   std::optional<Version> cuda;
@@ -64,9 +66,9 @@ struct Package {
   std::optional<Version> needs_glibc;
   // Why the loader was not followed for it.
   std::string unloaded;
-  GPUREADY_FIELDS(name, distribution, version, location, role, installer, backend, cuda, machine, extends, built_for,
-                  files, components, compiles, problems, absent_files, absent_variant, numpy1_module, needs_glibc,
-                  unloaded)
+  GPUREADY_FIELDS(name, distribution, version, location, role, installer, source, backend, cuda, machine, extends,
+                  built_for, files, components, compiles, problems, absent_files, absent_variant, numpy1_module,
+                  needs_glibc, unloaded)
 };
 
 // A package on the import path ahead of the environment's own copy.

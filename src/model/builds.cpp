@@ -43,9 +43,10 @@ const TorchBuild* choose_torch_wheel(const std::vector<GpuTarget>& gpus, const P
     const auto cuda = cuda_of(build).value_or(Version());
     const auto& torch = build.release->torch;
     const int steps = ((torch.major() - installed.major()) * 100) + torch.minor() - installed.minor();
-    // Most drivers in use run CUDA 12 and not all run 13. Upgrades come before downgrades.
+    // Most drivers in use run CUDA 12 and not all run 13. Upgrades come before downgrades, and a low minor suits more
+    // drivers.
     return std::tuple(cuda.major() > 12 && has_unknown_driver(gpus), build.unconfirmed && steps != 0, steps < 0,
-                      std::abs(steps), cuda.major() != 12, -cuda.minor());
+                      std::abs(steps), cuda.major() != 12, cuda.minor());
   };
   const TorchBuild* best = nullptr;
   for (const auto& build : torch_table().wheels) {

@@ -55,10 +55,8 @@ Choice choose(const CodeGroup& group, Capability gpu, const CudaDriver& driver, 
 }
 
 // Kernels written for one architecture, such as Hopper's sm_90a, are launched only there.
-bool is_for_other_gpus(const CodeGroup& group, Capability gpu, Weighing weighing) {
-  return std::ranges::all_of(group.entries, [&](const CodeEntry& entry) {
-    return entry.scope != CodeScope::plain || (weighing == Weighing::chosen_kernels && entry.capability > gpu);
-  });
+bool is_for_other_gpus(const CodeGroup& group) {
+  return std::ranges::all_of(group.entries, [](const CodeEntry& entry) { return entry.scope != CodeScope::plain; });
 }
 
 std::optional<Version> driver_for(const CodeEntry& entry) {
@@ -95,13 +93,15 @@ CodeFit fit_code(const DeviceCode& code, Capability gpu, const CudaDriver& drive
   CodeFit result;
   Tally tally;
   const auto toolkit = toolkit_of(code);
+  const auto is_native = [&](const CodeGroup& group) { return choose(group, gpu, driver, toolkit).fit == Fit::native; };
+  const bool chooses = weighing == Weighing::chosen_kernels && std::ranges::any_of(code.groups, is_native);
   for (const auto& group : code.groups) {
     // LTO-IR is input for a later link, not something to run.
     if (std::ranges::all_of(group.entries, [](const auto& entry) { return entry.kind == CodeKind::lto; })) continue;
     const auto choice = choose(group, gpu, driver, toolkit);
     result.containers += group.containers;
     tally.all_bytes += group.bytes;
-    if (choice.fit == Fit::none && choice.entry == nullptr && is_for_other_gpus(group, gpu, weighing)) continue;
+    if (choice.fit == Fit::none && choice.entry == nullptr && (chooses || is_for_other_gpus(group))) continue;
     tally.containers[choice.fit] += group.containers;
     tally.bytes[choice.fit] += group.bytes;
     if (choice.fit == Fit::none && result.error == 0) {

@@ -13,7 +13,7 @@ enum class Fit : std::uint8_t { no_code, native, jit, unknown, partial, none };
 enum class Weighing : std::uint8_t {
   // Any kernel may be launched, so every container counts.
   every_kernel,
-  // The package picks kernels by capability, and never launches those for newer GPUs.
+  // The package picks kernels by capability, so those for other GPUs do not count where it has its own.
   chosen_kernels,
   // NVIDIA's libraries hold separate kernels for each GPU, so a fair share of the bytes is enough.
   share_of_bytes,

@@ -42,7 +42,8 @@ KnownFault known_fault(Node row) {
           .fault = text(row["fault"]),
           .fix = text(row["fix"]),
           .good_version = text(row["good_version"]),
-          .only_warns = row["only_warns"].value_or(false)};
+          .only_warns = row["only_warns"].value_or(false),
+          .by_cuda = row["by_cuda"].value_or(false)};
 }
 
 CudaTable read_cuda_table() {

@@ -41,6 +41,7 @@ struct KnownFault {
   std::string fix;
   std::string good_version;
   bool only_warns = false;
+  bool by_cuda = false;
 
   [[nodiscard]] bool covers(const Version& version, Capability gpu) const {
     return version >= versions.first && version < versions.second && gpu >= capabilities.first &&

@@ -150,6 +150,19 @@ Verdict judge_variant(const Subject& subject) {
                                                 {"--upgrade", "--no-deps", subject.package.distribution}))});
 }
 
+Verdict judge_mig_name(const Subject& subject) {
+  const auto release = Version::parse(subject.package.version);
+  if (subject.package.name != "vllm" || !subject.context.variables()["CUDA_VISIBLE_DEVICES"].contains("MIG-") ||
+      !release || *release >= Version(0, 21))
+    return std::nullopt;
+  return about(
+      subject, "known-fault", Status::fail,
+      subject.title() + " reads CUDA_VISIBLE_DEVICES as numbers, and this is a MIG UUID",
+      {"The value is valid, but vLLM stops with \"invalid literal for int()\" (vllm-project/vllm issue 41848)."},
+      {advice("Use a whole GPU or a later vLLM. Where a cgroup confines the job to its instance, "
+              "CUDA_VISIBLE_DEVICES=0 also works.")});
+}
+
 Verdict judge_numpy(const Subject& subject) {
   const auto& package = subject.package;
   if (package.numpy1_module.empty()) return std::nullopt;
@@ -244,8 +257,9 @@ Verdict judge_compiler(const Subject& subject) {
 
 void judge_builds(const Case& context, Report& report) {
   for (const auto& subject : subjects_of(context)) {
-    for (const auto rule : {judge_absent_files, judge_machine, judge_unloaded, judge_glibc, judge_backend,
-                            judge_companion, judge_variant, judge_numpy, judge_cudnn, judge_tools, judge_compiler}) {
+    for (const auto rule :
+         {judge_absent_files, judge_machine, judge_unloaded, judge_glibc, judge_backend, judge_companion, judge_variant,
+          judge_mig_name, judge_numpy, judge_cudnn, judge_tools, judge_compiler}) {
       if (auto finding = rule(subject)) report.findings.push_back(std::move(*finding));
     }
   }

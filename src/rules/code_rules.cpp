@@ -65,17 +65,23 @@ Finding judge_unusable(const Subject& subject, const GpuTarget& gpu, const CodeF
   return finding;
 }
 
+Finding judge_partial(const Subject& subject, const GpuTarget& gpu, const CodeFit& fit) {
+  return about(
+      subject, "arch-partly-built", Status::warn,
+      formatted("part of {} has no usable code for {{}}", subject.package.name),
+      {holdings(subject),
+       formatted("On {}, {} of its {} containers of kernels cannot load{}.", gpu.text(), fit.unusable, fit.containers,
+                 fit.by_jit > 0 ? formatted(", and {} need the driver to compile PTX", fit.by_jit) : ""),
+       formatted("A call into one would give {}.", cuda_error_text(fit.error))});
+}
+
 Finding judge_fit(const Subject& subject, const GpuTarget& gpu, const CodeFit& fit) {
   const auto& name = subject.package.name;
   switch (fit.fit) {
     case Fit::none:
       return judge_unusable(subject, gpu, fit);
     case Fit::partial:
-      return about(subject, "arch-partly-built", Status::warn,
-                   formatted("part of {} has no usable code for {{}}", name),
-                   {formatted("{} of its {} containers of kernels cannot load on {}; a call into one would give {}.",
-                              fit.unusable, fit.containers, gpu.text(), cuda_error_text(fit.error)),
-                    holdings(subject)});
+      return judge_partial(subject, gpu, fit);
     case Fit::jit:
       return about(
           subject, "jit-only", Status::warn, name + " runs on {} only after the driver compiles its PTX",
@@ -106,14 +112,15 @@ std::optional<Finding> judge_runtime(const Subject& subject, const CudaDriver& d
 }
 
 std::optional<Finding> judge_known_fault(const Subject& subject, const GpuTarget& gpu, const CodeFit& fit) {
-  const auto version = Version::parse(subject.package.version).value_or(Version());
+  const auto& package = subject.package;
   for (const auto& known : cuda_table().known_faults) {
-    if (known.package != subject.package.name || fit.fit != Fit::jit || !known.covers(version, gpu.capability))
-      continue;
+    const auto version = known.by_cuda ? package.cuda : Version::parse(package.version);
+    const bool applies = known.package == package.name || (known.package == "*" && package.role == Role::framework);
+    if (!applies || fit.by_jit == 0 || !version || !known.covers(*version, gpu.capability)) continue;
     auto finding = about(subject, "known-fault", Status::fail, subject.title() + " is known to fail on {}",
                          {formatted("It has only PTX for this GPU, and {}.", known.fault),
                           formatted("The job would stop with {}.", cuda_error_text(known.error))});
-    finding.fixes = {advice(known.fix)};
+    if (!known.fix.empty()) finding.fixes = {advice(known.fix)};
     return finding;
   }
   return std::nullopt;
@@ -143,9 +150,9 @@ class Assessment {
     auto findings = own->status == Status::fail ? Findings{} : judge_components(*subject_, gpu);
     if (own->status == Status::pass) note_pass(*own, gpu, fit);
     // One warning of a slow start is enough.
-    if (own->code == "jit-only")
+    if (own->status != Status::pass && fit.by_jit > 0)
       std::erase_if(findings, [](const Finding& finding) { return finding.code == "jit-only"; });
-    if (own->status != Status::pass || findings.empty()) findings.push_back(std::move(*own));
+    if (own->status != Status::pass || findings.empty()) findings.insert(findings.begin(), std::move(*own));
     const bool is_runtime_unknown = cuda_ && gpu.driver.cuda && !gpu.driver.runs_cuda(*cuda_);
     auto worst = is_runtime_unknown ? Cell::unknown : Cell::ok;
     for (auto& finding : findings) {

@@ -43,12 +43,7 @@ void judge_shadows(const Case& context, const Environment& environment, Report& 
                              listed(mapped(shadows, &Shadow::name), 3)),
         .evidence = {formatted("Python would import {}, from {}.", listed(mapped(shadows, describe), 4), folder)}};
     if (!first.breaks.empty()) finding.evidence.push_back(first.breaks + ".");
-    Strings kept;
-    for (const auto entry : words(context.variables()["PYTHONPATH"], ":")) {
-      if (tidy_path(entry) != folder) kept.emplace_back(entry);
-    }
-    finding.fixes = {command(first.source == "PYTHONPATH" ? "export PYTHONPATH=" + shell_word(join(kept, ":"))
-                                                          : "export PYTHONNOUSERSITE=1")};
+    finding.fixes = {unshadow(context, first)};
     report.findings.push_back(std::move(finding));
   }
 }

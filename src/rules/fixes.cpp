@@ -117,6 +117,14 @@ Fixes torch_build(const Subject& subject, const Package& torch, const std::vecto
   return {command(conda_install(subject, specifications, cuda_of(*build)))};
 }
 
+// Whether the installed release can bring its own CUDA libraries, so that a fix need not change it.
+bool has_current_release(const Package& package, int major) {
+  const auto* jax = major == 12 ? "0.4.30" : "0.7.2";
+  return Version::parse(package.version) >= Version::parse(package.name == "tensorflow" ? "2.17"
+                                                           : package.name == "jax"      ? jax
+                                                                                        : "99");
+}
+
 Fixes toolkit_framework(const Subject& subject, const std::vector<GpuTarget>& gpus) {
   const auto& package = subject.package;
   // TensorFlow has no build for CUDA 13.
@@ -137,15 +145,17 @@ Fixes toolkit_framework(const Subject& subject, const std::vector<GpuTarget>& gp
     return {command(conda_install(subject, specifications, Version(*major, *major == 12 ? 9 : 8)))};
   }
   const auto* environment = subject.environment();
-  const auto release = Version::parse(package.version).value_or(Version());
-  const auto same = [&](const char* oldest) {
-    return release >= Version::parse(oldest) ? "==" + release.text() : std::string();
-  };
+  if (environment != nullptr && environment->python_version && environment->python_version < Version(3, 10) &&
+      !has_current_release(package, *major)) {
+    return {
+        advice(formatted("The releases of {} that serve {} need a newer Python. Make an environment with Python 3.12.",
+                         package.name, gpus_text(gpus)))};
+  }
+  const auto same = has_current_release(package, *major) ? formatted("=={}", before(package.version, "+")) : "";
   Strings old;
   Strings arguments{"--upgrade"};
-  if (package.name == "tensorflow") arguments.push_back("tensorflow[and-cuda]" + same("2.17"));
-  if (package.name == "jax")
-    arguments.push_back(formatted("jax[cuda{}]{}", *major, same(*major == 12 ? "0.4.30" : "0.7.2")));
+  if (package.name == "tensorflow") arguments.push_back("tensorflow[and-cuda]" + same);
+  if (package.name == "jax") arguments.push_back(formatted("jax[cuda{}]{}", *major, same));
   if (package.name == "numba") arguments.push_back(formatted("numba-cuda[cu{}]", *major));
   if (package.name == "cupy") arguments.push_back(formatted("cupy-cuda{}x{}", *major, *major > 11 ? "[ctk]" : ""));
   const bool other_major = package.cuda && package.cuda->major() != *major;
@@ -170,7 +180,7 @@ Fixes rebuilt_extension(const Subject& subject, const std::vector<GpuTarget>& gp
   const auto& package = subject.package;
   const bool is_local = package.installer == Installer::local;
   Strings arguments{"--force-reinstall", "--no-deps", "--no-cache-dir", "--no-build-isolation"};
-  append(arguments, is_local ? Strings{"."}
+  append(arguments, is_local ? Strings{package.source.empty() ? "." : package.source}
                              : Strings{"--no-binary", package.distribution,
                                        formatted("{}=={}", package.distribution, before(package.version, "+"))});
   // flash-attn would otherwise download the same wheel again, and has a variable of its own.
@@ -182,7 +192,7 @@ Fixes rebuilt_extension(const Subject& subject, const std::vector<GpuTarget>& gp
                             ? "TORCH_CUDA_ARCH_LIST=" + shell_word(architectures(gpus, true))
                             : "CMAKE_ARGS=" + shell_word("-DCMAKE_CUDA_ARCHITECTURES=" + architectures(gpus, false));
   const auto build = formatted("{}{} {}", flash, variable, pip_install(subject.environment(), arguments));
-  return {command(is_local ? build + "  # in its source folder" : build)};
+  return {command(is_local && arguments.back() == "." ? build + "  # in its source folder" : build)};
 }
 
 Fixes rebuilt_program(const Subject& subject, const std::vector<GpuTarget>& gpus) {
@@ -229,6 +239,15 @@ std::string conda_install(const Subject& subject, const Strings& specifications,
                    join(mapped(specifications, shell_word), " "));
 }
 
+Fix unshadow(const Case& context, const Shadow& shadow) {
+  if (shadow.source != "PYTHONPATH") return command("export PYTHONNOUSERSITE=1");
+  Strings kept;
+  for (const auto entry : words(context.variables()["PYTHONPATH"], ":")) {
+    if (tidy_path(entry) != shadow.folder) kept.emplace_back(entry);
+  }
+  return command("export PYTHONPATH=" + shell_word(join(kept, ":")));
+}
+
 Fix reinstall(const Subject& subject) {
   const auto& package = subject.package;
   if (package.installer == Installer::conda) {
@@ -247,6 +266,11 @@ Fix reinstall(const Subject& subject) {
 
 Fixes fitting_build(const Subject& subject) {
   const auto& package = subject.package;
+  // Installing another build would leave the same copy in front of it.
+  const auto* shadow = subject.environment() == nullptr
+                           ? nullptr
+                           : find_by(subject.environment()->shadows, package.distribution, &Shadow::name);
+  if (shadow != nullptr) return {unshadow(subject.context, *shadow)};
   const auto gpus = gpus_to_serve(subject.context);
   const auto* torch = package.name == "torch" ? &package
                       : is_companion(package) ? find_by(subject.software.packages, "torch", &Package::name)

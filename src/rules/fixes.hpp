@@ -11,6 +11,9 @@ std::string pip_uninstall(const Environment* environment, const Strings& names);
 std::string conda_install(const Subject& subject, const Strings& specifications,
                           const std::optional<Version>& cuda = std::nullopt);
 
+// Lets Python find the environment's own copy again.
+Fix unshadow(const Case& context, const Shadow& shadow);
+
 // The same build again, over whatever is left of it.
 Fix reinstall(const Subject& subject);
 // A build that runs on every target GPU and driver, or a sentence saying that there is none.

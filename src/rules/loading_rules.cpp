@@ -24,9 +24,11 @@ bool is_on_path(const LibraryChoice& choice) {
   return choice.reason == LoadReason::ld_library_path || choice.reason == LoadReason::ld_preload;
 }
 
-Fix put_first(const std::string& library) {
-  return command(formatted("export LD_LIBRARY_PATH={}${{LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}}",
-                           shell_word(tidy_path(parent_of(library)))));
+Fix put_first(const Strings& libraries) {
+  Strings folders;
+  for (const auto& library : libraries) add_once(folders, tidy_path(parent_of(library)));
+  return command(
+      formatted("export LD_LIBRARY_PATH={}${{LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}}", shell_word(join(folders, ":"))));
 }
 
 Fix preload(const std::string& library) {
@@ -92,7 +94,11 @@ void explain_missing(const Subject& subject, const LoadProblem& problem, Finding
   } else if (!problem.better_copy.empty()) {
     finding.evidence.push_back(
         formatted("There is a copy that the loader does not look at: {}.", subject.shown(problem.better_copy)));
-    finding.fixes = {put_first(problem.better_copy)};
+    Strings copies;
+    for (const auto& other : package.problems) {
+      if (other.fault == LoadFault::missing_library && !other.better_copy.empty()) copies.push_back(other.better_copy);
+    }
+    finding.fixes = {put_first(copies)};
   } else if (kind != nullptr && package.role == Role::framework) {
     const bool takes_extra = package.installer == Installer::pip && package.name != "torch" &&
                              (package.name != "tensorflow" || Version::parse(package.version) >= Version(2, 14));

@@ -22,7 +22,7 @@ __attribute__((device, always_inline)) void multiply(const Real* a, const Real* 
 #pragma nounroll
   for (unsigned index = thread; index < side * side; index += threads) {
     Real sum = 0;
-#pragma nounroll
+#pragma unroll 8
     for (unsigned step = 0; step < depth; ++step) {
       sum += shared_a[(index / side * depth) + step] * shared_b[(step * side) + (index % side)];
     }

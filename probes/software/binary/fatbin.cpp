@@ -109,7 +109,7 @@ void read_container(ByteReader& reader, std::uint64_t start, std::uint64_t end, 
   if (telling) {
     auto& [header, payload] = *telling;
     const bool is_stub = lacks_kernels(header, payload);
-    if (header.uncompressed_bytes == 0 && (!code.built_with || is_stub)) {
+    if (header.uncompressed_bytes == 0 && (is_stub || !code.built_with.value_or(Version()).has_minor())) {
       code.built_with = std::max(toolkit_of(payload.view_up_to(0, largest_stub_bytes)), code.built_with);
     }
     if (is_stub) group.entries.clear();

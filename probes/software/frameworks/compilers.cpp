@@ -109,7 +109,7 @@ std::optional<Framework> read_numba(const Site& site, bool stands_alone) {
   if (const auto* installed = site.inventory.distribution("numba")) package.version = installed->version;
   Strings roots{site.interpreter.environment.prefix};
   append(roots, toolkit_roots(site));
-  roots.emplace_back("/usr/local/cuda");
+  roots.push_back(site.usr_local + "/cuda");
   Strings compilers;
   Strings libdevices;
   for (const auto* wheel : {"nvidia/cu13", "nvidia/cuda_nvcc"}) {

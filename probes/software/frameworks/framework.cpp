@@ -21,9 +21,15 @@ Installer Site::installer_of(const Distribution* distribution) const {
   const auto installer = files().text(distribution->metadata + "/INSTALLER");
   if (installer == "conda" || (installer.empty() && in_conda && !distribution->metadata.contains(".egg/")))
     return Installer::conda;
-  // A wheel from an index is tagged manylinux; one built here is tagged linux.
-  const auto wheel = files().text(distribution->metadata + "/WHEEL");
-  return wheel.contains("-linux_") || distribution->metadata.ends_with(".egg-info") ? Installer::local : Installer::pip;
+  return distribution->metadata.ends_with(".egg-info") || !source_of(*distribution).empty() ? Installer::local
+                                                                                            : Installer::pip;
+}
+
+std::string Site::source_of(const Distribution& distribution) const {
+  const auto origin = distribution.metadata.empty() ? "" : files().text(distribution.metadata + "/direct_url.json");
+  const auto url = origin.contains("\"dir_info\"") ? python_string(origin, "url").value_or("") : "";
+  // A URL with escapes is left for the user to fill in.
+  return url.contains('%') ? "." : std::string(after(url, "file://"));
 }
 
 bool Site::fits_python(std::string_view module_name) const {

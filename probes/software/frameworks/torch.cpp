@@ -93,6 +93,30 @@ void describe_torch(std::string_view version_py, Package& package) {
   if (python_string(version_py, "xpu") || package.version.contains("xpu")) package.backend = Backend::xpu;
 }
 
+void separate_bundled_code(std::string_view header, Package& torch) {
+  Strings declared;
+  for (const auto flag : words(before(after(header, "NVCC_FLAGS_EXTRA"), "\n"), ";,\" ")) {
+    if (flag.starts_with("code=sm_")) declared.emplace_back(after(flag, "="));
+  }
+  const auto is_own = [&](const CodeGroup& group) {
+    return std::ranges::all_of(declared,
+                               [&](const auto& target) { return contains(group.entries, target, &CodeEntry::text); });
+  };
+  // Where no container has the declared targets, the bytes win.
+  if (std::ranges::none_of(torch.files,
+                           [&](const CodeFile& file) { return std::ranges::any_of(file.code.groups, is_own); }))
+    return;
+  Component bundled{.id = "bundled"};
+  for (auto& file : torch.files) {
+    auto others = filtered(file.code.groups, std::not_fn(is_own));
+    std::erase_if(file.code.groups, std::not_fn(is_own));
+    if (others.empty()) continue;
+    bundled.file = {.name = std::string(name_of(file.path)), .path = file.path};
+    bundled.files.push_back({.path = file.path, .code = {.groups = std::move(others)}});
+  }
+  if (!bundled.files.empty()) torch.components.push_back(std::move(bundled));
+}
+
 std::optional<Framework> read_torch(const Site& site) {
   const auto folder = site.inventory.package_folder("torch");
   const auto* distribution = site.inventory.distribution("torch");

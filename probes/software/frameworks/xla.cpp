@@ -29,7 +29,7 @@ void add_xla_tools(const Site& site, Framework& framework, const Strings& own_fo
   if (!flag.empty()) roots.emplace_back(flag.front());
   append(roots, own_folders);
   const auto cuda = framework.package.cuda.value_or(Version()).major_minor();
-  append(roots, Strings{"./cuda_sdk_lib", formatted("/usr/local/cuda-{}", cuda), "/usr/local/cuda", "/opt/cuda"});
+  append(roots, Strings{"./cuda_sdk_lib", formatted("{}/cuda-{}", site.usr_local, cuda), site.usr_local + "/cuda"});
   // Where conda-forge's builds and newer releases look.
   if (framework.package.installer == Installer::conda) roots.push_back(site.interpreter.environment.prefix);
   if (!site.variable("CUDA_DIR").empty()) roots.emplace_back(site.variable("CUDA_DIR"));
