@@ -24,6 +24,9 @@ endfunction()
 fake_library(cuda libcuda.so.1 fakes/libcuda.cpp fakes/ptx_machine.cpp fakes/script.cpp)
 fake_library(slow_files slow_files.so fakes/slow_files.cpp)
 
+add_executable(bare_cuda hardware/bare_cuda.cpp)
+target_link_libraries(bare_cuda PRIVATE ${CMAKE_DL_LIBS})
+
 find_program(GPUREADY_PYTHON python3)
 file(GLOB cli_tests CONFIGURE_DEPENDS cli/test_*.py)
 foreach(path IN LISTS cli_tests)

@@ -8,6 +8,7 @@
 
 #include <csignal>
 #include <cstring>
+#include <ranges>
 #include <system_error>
 
 #include "base/descriptor.hpp"
@@ -24,6 +25,7 @@ using Clock = std::chrono::steady_clock;
 
 constexpr auto slow_after = 500ms;
 constexpr auto tick = 100ms;
+constexpr auto longest_exit = 500ms;
 constexpr std::size_t kept_output_bytes = 600;
 
 struct Pipe {
@@ -120,6 +122,12 @@ class Worker {
                                        .output = std::string(trim(printed_))};
   }
 
+  // False while its process is still there.
+  bool reap() {
+    if (process_ > 0 && waitpid(process_, nullptr, WNOHANG) != 0) process_ = -1;
+    return process_ <= 0;
+  }
+
  private:
   void take_records() {
     std::string_view rest = received_;
@@ -179,12 +187,12 @@ void collect(std::span<const Probe> probes, const Request& request, const Superv
   std::vector<Worker> workers;
   for (const auto& probe : probes) workers.emplace_back(probe, request, snapshot);
   for (auto next_progress = slow_after;;) {
-    std::erase_if(workers, [](const Worker& worker) { return !worker.running(); });
+    auto running = workers | std::views::filter(&Worker::running);
     const auto elapsed = std::chrono::duration_cast<std::chrono::milliseconds>(Clock::now() - start);
-    if (workers.empty() || elapsed >= supervision.deadline) break;
+    if (running.empty() || elapsed >= supervision.deadline) break;
     std::vector<pollfd> watched;
     std::vector<Step> steps;
-    for (const auto& worker : workers) {
+    for (const auto& worker : running) {
       worker.add_descriptors(watched);
       append(steps, worker.steps());
     }
@@ -192,12 +200,19 @@ void collect(std::span<const Probe> probes, const Request& request, const Superv
       supervision.on_slow(steps, elapsed);
       next_progress = elapsed + tick;
     }
-    const auto wait = std::ranges::any_of(workers, &Worker::is_ending) ? 1ms : tick;
+    const auto wait = std::ranges::any_of(running, &Worker::is_ending) ? 1ms : tick;
     poll(watched.data(), watched.size(), static_cast<int>(std::min(wait, supervision.deadline - elapsed).count()));
-    for (auto& worker : workers) worker.listen();
+    for (auto& worker : workers) {
+      if (worker.running()) worker.listen();
+    }
   }
   const auto allowed = formatted("{:g} s", std::chrono::duration<double>(supervision.deadline).count());
-  for (auto& worker : workers) worker.interrupt(Ending::timed_out, allowed);
+  for (auto& worker : workers) {
+    if (worker.running()) worker.interrupt(Ending::timed_out, allowed);
+  }
+  // A worker that is stuck in the kernel never ends, so the wait has a limit.
+  const auto limit = Clock::now() + longest_exit;
+  while (!std::ranges::all_of(workers, &Worker::reap) && Clock::now() < limit) usleep(20);
 }
 
 }  // namespace gpuready

@@ -138,7 +138,7 @@ void explain_unmet(const Subject& subject, const LoadProblem& problem, const Lib
     finding.code = "library-shadowed";
     finding.summary = formatted("another {} hides the one that {} needs", provider.name, name);
     finding.fixes = fixes_without(subject.context, provider);
-    finding.cause = provider.entry;
+    finding.cause = provider.reason == LoadReason::ld_preload ? provider.path : provider.entry;
   } else if (problem.need.starts_with("GLIBC_")) {
     finding.code = "glibc-too-old";
     finding.summary = formatted("{} needs glibc {}, and this system has {}", name, after(problem.need, "_"),

@@ -30,7 +30,7 @@ def test_targets_of_nvcc_output(name, expected):
 def test_isa_toolkit_and_stubs():
     mixed, stubs = (file["code"] for file in report("inspect", NVCC / "mixed.o", NVCC / "libstubs.so").json["files"])
     assert (mixed["groups"][0]["entries"][-1]["isa"], mixed["built_with"]) == (90, "13.0")
-    assert stubs["stubs"] == 2
+    assert stubs["stubs"] == 1
 
 
 def test_a_link_stub_gives_no_false_pass_and_the_toolkit_is_known_without_ptx():

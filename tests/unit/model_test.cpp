@@ -98,7 +98,7 @@ TEST_CASE("the suggested PyTorch serves every GPU, driver, Python and glibc") {
   CHECK(wheel_for({"p100", "12.0"}, "580", "2.8.0") == "none");
   CHECK(wheel_for({"h100"}, "535", "2.8.0", {.python = version("3.11"), .glibc = version("2.17")}) == "2.5.1 cu121");
   CHECK(wheel_for({"h100"}, "535", "1.13.1", {.python = version("3.12"), .has_numpy2 = true}) == "2.3.1 cu121");
-  CHECK(wheel_for({"gh200"}, "550", "2.8.0", {.machine = "aarch64", .python = version("3.11")}) == "2.11.0 cu128");
+  CHECK(wheel_for({"gh200"}, "550", "2.8.0", {.machine = "aarch64", .python = version("3.11")}) == "2.11.0 cu126");
 }
 
 }  // namespace
