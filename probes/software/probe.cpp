@@ -1,5 +1,7 @@
 #include "probes/software/probe.hpp"
 
+#include <malloc.h>
+
 #include "base/lists.hpp"
 #include "base/paths.hpp"
 #include "probes/software/cache.hpp"
@@ -112,6 +114,10 @@ void collect_software(const Request& request, Reporter& reporter) {
   reporter.step("reading the cache");
   const SoftwareCache cache(request);
   if (auto cached = cache.load()) return reporter.publish({.software = std::move(cached)});
+  // Growing and trimming sixteen threads' heaps in small steps costs an eighth of the time.
+  mallopt(M_TOP_PAD, 4 << 20);
+  mallopt(M_TRIM_THRESHOLD, 64 << 20);
+  mallopt(M_MMAP_THRESHOLD, 16 << 20);
   Files files;
   TargetReader reader(files, request);
   if (request.targets.empty()) {

@@ -160,7 +160,7 @@ class Assessment {
       worst =
           std::max(worst, finding.code == "jit-only" ? Cell::jit : cells.at(static_cast<std::size_t>(finding.status)));
       const bool names_entry = finding.code == "arch-built" && fit.chosen && fit.chosen->capability != gpu.capability;
-      add(std::move(finding), names_entry ? formatted("{} through {}", gpu.text(), *fit.chosen) : gpu.text());
+      add(finding, names_entry ? formatted("{} through {}", gpu.text(), *fit.chosen) : gpu.text());
     }
     return worst;
   }
@@ -197,7 +197,7 @@ class Assessment {
     }
   }
 
-  void add(Finding finding, const std::string& gpu) {
+  void add(const Finding& finding, const std::string& gpu) {
     auto same = std::ranges::find(groups_, finding.summary, [](const auto& group) { return group.first.summary; });
     if (same == groups_.end()) same = groups_.emplace(same, finding, Strings{});
     for (const auto& line : finding.evidence) add_once(same->first.evidence, line);

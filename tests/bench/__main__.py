@@ -19,7 +19,13 @@ def inspect(scratch: Path) -> None:
         library = site_of(REAL / name) / "torch/lib/libtorch_cuda.so"
         peer = measure([REAL / "tools/bin/cuobjdump", "-lelf", "-lptx", library], {}, 1)
         size = library.stat().st_size / 1e9
-        show(f"`inspect`, a {size:.1f} GB libtorch_cuda.so", measure([BINARY, "inspect", library], {}), "cuobjdump", peer, "500 times, 32 MB")
+        show(
+            f"`inspect`, a {size:.1f} GB libtorch_cuda.so",
+            measure([BINARY, "inspect", library], {}),
+            "cuobjdump",
+            peer,
+            "500 times, 32 MB",
+        )
 
 
 def devices(scratch: Path) -> None:
@@ -33,17 +39,38 @@ def devices(scratch: Path) -> None:
 def environments(scratch: Path) -> None:
     # Python gets to keep its bytecode, as after any first import.
     variables = environment_with({"HOME": scratch})
-    for name, module in {"pip-vllm": "torch", "conda-torch-2.10": "torch", "pip-torch-2.5": "torch", "pip-tensorflow-2.20": "tensorflow"}.items():
+    for name, module in {
+        "pip-vllm": "torch",
+        "conda-torch-2.10": "torch",
+        "pip-torch-2.5": "torch",
+        "pip-tensorflow-2.20": "tensorflow",
+    }.items():
         peer = measure([REAL / name / "bin/python", "-c", f"import {module}"], variables, 5)
         time.sleep(3)
-        show(f"`check` {name}, `--no-cache`", measure([BINARY, REAL / name, *TARGET, "--no-cache"], variables), f"import {module}", peer, "20 times, 100 MB")
-        show(f"`check` {name}, cached", measure([BINARY, REAL / name, *TARGET], variables), f"import {module}", peer, "100 times")
+        show(
+            f"`check` {name}, `--no-cache`",
+            measure([BINARY, REAL / name, *TARGET, "--no-cache"], variables),
+            f"import {module}",
+            peer,
+            "20 times, 100 MB",
+        )
+        show(
+            f"`check` {name}, cached",
+            measure([BINARY, REAL / name, *TARGET], variables),
+            f"import {module}",
+            peer,
+            "100 times",
+        )
 
 
 def network(scratch: Path) -> None:
     prefix = REAL / "pip-vllm"
     variables = environment_with({"HOME": scratch})
-    slow = variables | {"LD_PRELOAD": fake("slow_files") + "/slow_files.so", "SLOW_FILES_UNDER": str(prefix), "SLOW_FILES_MICROSECONDS": "500"}
+    slow = variables | {
+        "LD_PRELOAD": fake("slow_files") + "/slow_files.so",
+        "SLOW_FILES_UNDER": str(prefix),
+        "SLOW_FILES_MICROSECONDS": "500",
+    }
     importing = [prefix / "bin/python", "-c", "import torch"]
 
     def operations(command: list[object]) -> int:
@@ -56,7 +83,12 @@ def network(scratch: Path) -> None:
     for label, options in {"`--no-cache`": ["--no-cache"], "cached": []}.items():
         command: list[object] = [BINARY, prefix, *TARGET, *options]
         ours = measure(command, slow)
-        show(f"0.5 ms added to each of {operations(command)} file operations, {label}", ours, f"import torch, {peer_count} operations", peer)
+        show(
+            f"0.5 ms added to each of {operations(command)} file operations, {label}",
+            ours,
+            f"import torch, {peer_count} operations",
+            peer,
+        )
 
     def evict() -> None:
         for folder, _, names in os.walk(prefix):
@@ -64,7 +96,12 @@ def network(scratch: Path) -> None:
                 with open(path, "rb") as file:
                     os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
 
-    show("file contents cold, `--no-cache`", measure([BINARY, prefix, *TARGET, "--no-cache"], variables, 3, evict), "import torch", measure(importing, variables, 3, evict))
+    show(
+        "file contents cold, `--no-cache`",
+        measure([BINARY, prefix, *TARGET, "--no-cache"], variables, 3, evict),
+        "import torch",
+        measure(importing, variables, 3, evict),
+    )
 
 
 def scale(scratch: Path) -> None:

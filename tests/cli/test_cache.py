@@ -25,7 +25,12 @@ def cached(torch_env, folder):
     time.sleep(3.1)
 
     def checked(*arguments, **variables):
-        return check(torch_env.prefix, *A100, *arguments, **{"HOME": folder / "home", "LD_LIBRARY_PATH": folder / "path"} | variables)
+        return check(
+            torch_env.prefix,
+            *A100,
+            *arguments,
+            **{"HOME": folder / "home", "LD_LIBRARY_PATH": folder / "path"} | variables,
+        )
 
     return checked
 
@@ -69,14 +74,22 @@ def test_many_writers_a_damaged_entry_and_a_useless_home(cached, torch_env, fold
         assert cached().json["findings"] == expected
     entry.unlink()
     variables = environment_with({"HOME": folder / "home"})
-    full = subprocess.run(["sh", "-c", 'ulimit -f 0; exec "$@"', "sh", BINARY, torch_env.prefix, *A100], env=variables, capture_output=True)
+    full = subprocess.run(
+        ["sh", "-c", 'ulimit -f 0; exec "$@"', "sh", BINARY, torch_env.prefix, *A100],
+        env=variables,
+        capture_output=True,
+    )
     assert (full.returncode, full.stderr, entries(folder)) == (0, b"", [])
     assert cached(HOME=write(folder / "file")).status == "pass"
     assert cached(HOME="/", ordinary=True).status == "pass"
 
 
 def test_a_slow_file_system_is_not_checked_rather_than_failed(torch_env):
-    slow = {"LD_PRELOAD": fake("slow_files") + "/slow_files.so", "SLOW_FILES_UNDER": torch_env.prefix, "SLOW_FILES_MICROSECONDS": 900000}
+    slow = {
+        "LD_PRELOAD": fake("slow_files") + "/slow_files.so",
+        "SLOW_FILES_UNDER": torch_env.prefix,
+        "SLOW_FILES_MICROSECONDS": 900000,
+    }
     if b"__asan_init" in BINARY.read_bytes():
         pytest.skip("the sanitizer's own file functions come before a preload")
     result = check(torch_env.prefix, *A100, "--timeout", "1", **slow)

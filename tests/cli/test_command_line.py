@@ -13,7 +13,9 @@ from tests.support.running import BINARY, BUILD, CODES, SOURCE, check, environme
 
 def on_terminal(*arguments, **variables):
     ours, theirs = pty.openpty()
-    with subprocess.Popen([BINARY, *arguments], env=environment_with({"TERM": "xterm"} | variables), stdout=theirs, stderr=theirs):
+    with subprocess.Popen(
+        [BINARY, *arguments], env=environment_with({"TERM": "xterm"} | variables), stdout=theirs, stderr=theirs
+    ):
         os.close(theirs)
         output = b""
         try:
@@ -26,8 +28,20 @@ def on_terminal(*arguments, **variables):
 
 @pytest.mark.parametrize(
     "arguments",
-    [["--nonsense"], ["--format", "xml"], ["--driver", "12.2"], ["--driver", "535x"], ["--timeout", "0"], ["--timeout", "nan"], ["--gpu"],
-     ["--require", "tpu"], ["inspect"], ["explain", "no-such-code"], ["no-such-environment"], [""]],
+    [
+        ["--nonsense"],
+        ["--format", "xml"],
+        ["--driver", "12.2"],
+        ["--driver", "535x"],
+        ["--timeout", "0"],
+        ["--timeout", "nan"],
+        ["--gpu"],
+        ["--require", "tpu"],
+        ["inspect"],
+        ["explain", "no-such-code"],
+        ["no-such-environment"],
+        [""],
+    ],
 )
 def test_a_wrong_call_exits_2_with_one_line(arguments):
     result = run(*arguments)
@@ -40,7 +54,10 @@ def test_check_is_the_default_and_common_options_go_anywhere(torch_env):
 
 
 def test_strict(torch_env):
-    assert [run(torch_env.prefix, "--gpu", "a100", *more).returncode for more in ([], ["--strict"], ["--strict", "--driver", "550"])] == [0, 1, 0]
+    assert [
+        run(torch_env.prefix, "--gpu", "a100", *more).returncode
+        for more in ([], ["--strict"], ["--strict", "--driver", "550"])
+    ] == [0, 1, 0]
 
 
 def test_colour_only_on_a_terminal():
@@ -85,11 +102,15 @@ def test_only_listed_variables_are_recorded():
 
 def test_a_report_that_cannot_be_written_is_no_pass():
     with open("/dev/full", "w") as full:
-        assert subprocess.run([BINARY], env=environment_with({}), stdout=full, stderr=subprocess.DEVNULL).returncode == 2
+        assert (
+            subprocess.run([BINARY], env=environment_with({}), stdout=full, stderr=subprocess.DEVNULL).returncode == 2
+        )
 
 
 def test_every_code_has_a_page_that_fits_and_a_rule():
-    sources = "".join(path.read_text() for path in [*(SOURCE / "src").rglob("*.cpp"), *(SOURCE / "data").glob("*.toml")])
+    sources = "".join(
+        path.read_text() for path in [*(SOURCE / "src").rglob("*.cpp"), *(SOURCE / "data").glob("*.toml")]
+    )
     listing = run("explain").stdout
     for code in CODES:
         page = run("explain", code).stdout
@@ -109,9 +130,22 @@ def test_every_help_has_an_example():
 
 @pytest.mark.parametrize(
     ("membership", "files"),
-    [("0::/job/task\n", {"job/memory.max": "1073741824", "job/task/memory.max": "max", "job/cpu.max": "50000 100000"}),
-     ("4:memory:/job/task\n3:cpu,cpuacct:/job\n", {"memory/job/memory.limit_in_bytes": "1073741824", "cpu,cpuacct/job/cpu.cfs_quota_us": "100000",
-       "cpu,cpuacct/job/cpu.cfs_period_us": "100000", "cpu,cpuacct/cpu.cfs_quota_us": "-1", "cpu,cpuacct/cpu.cfs_period_us": "100000"})],
+    [
+        (
+            "0::/job/task\n",
+            {"job/memory.max": "1073741824", "job/task/memory.max": "max", "job/cpu.max": "50000 100000"},
+        ),
+        (
+            "4:memory:/job/task\n3:cpu,cpuacct:/job\n",
+            {
+                "memory/job/memory.limit_in_bytes": "1073741824",
+                "cpu,cpuacct/job/cpu.cfs_quota_us": "100000",
+                "cpu,cpuacct/job/cpu.cfs_period_us": "100000",
+                "cpu,cpuacct/cpu.cfs_quota_us": "-1",
+                "cpu,cpuacct/cpu.cfs_period_us": "100000",
+            },
+        ),
+    ],
 )
 def test_limits_come_from_every_cgroup_above(machine, membership, files):
     write(machine.root / "proc/self/cgroup", membership)
@@ -124,15 +158,23 @@ def test_limits_come_from_every_cgroup_above(machine, membership, files):
 
 
 def test_the_binary_carries_no_search_path_and_no_cxx_library():
-    dynamic = subprocess.run(["readelf", "-d", "--dyn-syms", "-W", BINARY], capture_output=True, text=True, check=True).stdout
+    dynamic = subprocess.run(
+        ["readelf", "-d", "--dyn-syms", "-W", BINARY], capture_output=True, text=True, check=True
+    ).stdout
     assert not re.search(r"RPATH|RUNPATH|libstdc\+\+|libz\.|libfmt", dynamic)
     if "conda" in os.environ.get("GPUREADY_CXX", "") and BUILD.name == "build":
         assert max(map(int, re.findall(r"GLIBC_2\.(\d+)", dynamic))) <= 28
 
 
 def test_dependencies_point_one_way():
-    below = {"base": [], "facts": ["base"], "model": ["base", "facts"], "collect": ["base", "facts"], "rules": ["base", "facts", "model"],
-             "render": ["base", "facts", "model", "rules"]}
+    below = {
+        "base": [],
+        "facts": ["base"],
+        "model": ["base", "facts"],
+        "collect": ["base", "facts"],
+        "rules": ["base", "facts", "model"],
+        "render": ["base", "facts", "model", "rules"],
+    }
     machine_access = {"base/files.hpp", "base/shared_library.hpp", "base/process.hpp", "base/descriptor.hpp"}
     for path in [*(SOURCE / "src").rglob("*.?pp"), *(SOURCE / "probes").rglob("*.?pp")]:
         top, layer = path.relative_to(SOURCE).parts[:2]

@@ -23,7 +23,10 @@ def gpu(machine):
     """check() on a machine with the fake driver, and no sign of a GPU unless the test adds one."""
 
     def checked(script="", *arguments, **variables):
-        return check(*arguments, **{"GPUREADY_SYSROOT": machine.root, "LD_LIBRARY_PATH": fake("cuda"), "FAKE_CUDA": script} | variables)
+        return check(
+            *arguments,
+            **{"GPUREADY_SYSROOT": machine.root, "LD_LIBRARY_PATH": fake("cuda"), "FAKE_CUDA": script} | variables,
+        )
 
     return checked
 
@@ -46,8 +49,17 @@ def test_every_multiprocessor_is_proved(gpu):
 
 @pytest.mark.parametrize(
     ("script", "kernel"),
-    [("capability=35", "compute_30"), ("capability=52", "sm_50"), ("capability=61", "sm_60"), ("capability=75", "sm_70"), ("capability=89", "sm_80"),
-     ("capability=103", "sm_100"), ("capability=121", "sm_120"), ("capability=140", "compute_30"), ("cubins=refuse", "compute_30")],
+    [
+        ("capability=35", "compute_30"),
+        ("capability=52", "sm_50"),
+        ("capability=61", "sm_60"),
+        ("capability=75", "sm_70"),
+        ("capability=89", "sm_80"),
+        ("capability=103", "sm_100"),
+        ("capability=121", "sm_120"),
+        ("capability=140", "compute_30"),
+        ("cubins=refuse", "compute_30"),
+    ],
 )
 def test_a_cubin_is_tried_first_and_ptx_serves_the_rest(gpu, script, kernel):
     assert gpu(script)["matmul-exact"]["evidence"] == [f"The kernel was {kernel}."]
@@ -85,14 +97,28 @@ def test_multiprocessors_that_get_no_work_are_not_a_pass(gpu):
 
 @pytest.mark.parametrize(
     ("call", "error", "code", "owner"),
-    [("cuInit", 3, "driver-failed", "node"), ("cuInit", 34, "libcuda-stub", "user"), ("cuInit", 35, "driver-too-old", "user"),
-     ("cuInit", 101, "no-visible-device", "user"), ("cuInit", 802, "fabric-not-ready", "node"), ("cuInit", 803, "driver-mismatch", "node"),
-     ("cuInit", 804, "compat-unsupported", "user"), ("cuInit", 999, "driver-failed", "node"), ("cuInit", 4242, "driver-failed", "node"),
-     ("cuDeviceGetName", 999, "driver-failed", "node"), ("cuDevicePrimaryCtxRetain", 46, "gpu-busy", "node"),
-     ("cuDevicePrimaryCtxRetain", 214, "gpu-fault", "node"), ("cuMemAlloc", 2, "gpu-busy", "node"), ("cuCtxSynchronize", 719, "gpu-fault", "node"),
-     ("cuModuleLoadDataEx", 200, "kernel-rejected", "node"), ("cuModuleLoadDataEx", 209, "kernel-rejected", "node"),
-     ("cuModuleLoadDataEx", 218, "kernel-rejected", "node"), ("cuModuleLoadDataEx", 222, "kernel-rejected", "node"),
-     ("cuModuleLoadDataEx", 221, "jit-unavailable", "node"), ("cuModuleLoadDataEx", 223, "jit-unavailable", "user")],
+    [
+        ("cuInit", 3, "driver-failed", "node"),
+        ("cuInit", 34, "libcuda-stub", "user"),
+        ("cuInit", 35, "driver-too-old", "user"),
+        ("cuInit", 101, "no-visible-device", "user"),
+        ("cuInit", 802, "fabric-not-ready", "node"),
+        ("cuInit", 803, "driver-mismatch", "node"),
+        ("cuInit", 804, "compat-unsupported", "user"),
+        ("cuInit", 999, "driver-failed", "node"),
+        ("cuInit", 4242, "driver-failed", "node"),
+        ("cuDeviceGetName", 999, "driver-failed", "node"),
+        ("cuDevicePrimaryCtxRetain", 46, "gpu-busy", "node"),
+        ("cuDevicePrimaryCtxRetain", 214, "gpu-fault", "node"),
+        ("cuMemAlloc", 2, "gpu-busy", "node"),
+        ("cuCtxSynchronize", 719, "gpu-fault", "node"),
+        ("cuModuleLoadDataEx", 200, "kernel-rejected", "node"),
+        ("cuModuleLoadDataEx", 209, "kernel-rejected", "node"),
+        ("cuModuleLoadDataEx", 218, "kernel-rejected", "node"),
+        ("cuModuleLoadDataEx", 222, "kernel-rejected", "node"),
+        ("cuModuleLoadDataEx", 221, "jit-unavailable", "node"),
+        ("cuModuleLoadDataEx", 223, "jit-unavailable", "user"),
+    ],
 )
 def test_each_error_has_a_cause_and_an_owner(gpu, call, error, code, owner):
     result = gpu(f"fail={call}:{error}")
@@ -165,7 +191,9 @@ def test_a_job_without_gpus_touches_none(gpu, folder):
     assert "gpu-not-granted" in result.codes
     assert "Retain" not in (folder / "log").read_text()
     assert gpu(SLURM_JOB_ID=7, SLURM_JOB_GPUS=3).status == "pass"
-    assert "--exclude=g012" in gpu("compute=nothing", SLURM_JOB_ID=7, SLURM_JOB_GPUS=3, SLURMD_NODENAME="g012").text("matmul-wrong")
+    assert "--exclude=g012" in gpu("compute=nothing", SLURM_JOB_ID=7, SLURM_JOB_GPUS=3, SLURMD_NODENAME="g012").text(
+        "matmul-wrong"
+    )
 
 
 @pytest.mark.parametrize("mask", ["", "-1", "all", '"0"', "2", "NoDevFiles"])
@@ -177,7 +205,9 @@ def test_a_mask_that_leaves_nothing(gpu, machine, mask):
 
 def test_a_mask_that_means_less_than_it_says(gpu, machine):
     machine.nvidia(2)
-    assert gpu("devices=2", CUDA_VISIBLE_DEVICES="0 1")["visible-devices-misread"]["fixes"] == ["export CUDA_VISIBLE_DEVICES=0,1"]
+    assert gpu("devices=2", CUDA_VISIBLE_DEVICES="0 1")["visible-devices-misread"]["fixes"] == [
+        "export CUDA_VISIBLE_DEVICES=0,1"
+    ]
     assert gpu("devices=2", CUDA_VISIBLE_DEVICES="1,0").status == "pass"
     assert gpu("devices=1").problems == ["warn gpu-missing"]
 
@@ -258,8 +288,16 @@ def test_declarations_and_error_names_agree_with_nvidias_header():
     for number, error in tomllib.loads((SOURCE / "data/cuda-errors.toml").read_text()).items():
         # The runtime library gives these two; only newer headers list them for the driver.
         assert number in ("35", "36") or re.search(rf"CUDA_ERROR_{error['name']} += {number}\b", header)
-    attributes = {"multiprocessors": "MULTIPROCESSOR_COUNT", "compute_mode": "COMPUTE_MODE", "capability_major": "COMPUTE_CAPABILITY_MAJOR", "capability_minor": "COMPUTE_CAPABILITY_MINOR"}
-    checks = [f"static_assert({re.search(rf'attribute_{mine} = ([0-9]+)', ours)[1]} == CU_DEVICE_ATTRIBUTE_{theirs});" for mine, theirs in attributes.items()]
+    attributes = {
+        "multiprocessors": "MULTIPROCESSOR_COUNT",
+        "compute_mode": "COMPUTE_MODE",
+        "capability_major": "COMPUTE_CAPABILITY_MAJOR",
+        "capability_minor": "COMPUTE_CAPABILITY_MINOR",
+    }
+    checks = [
+        f"static_assert({re.search(rf'attribute_{mine} = ([0-9]+)', ours)[1]} == CU_DEVICE_ATTRIBUTE_{theirs});"
+        for mine, theirs in attributes.items()
+    ]
     calls = re.findall(r'constexpr Call<([^>]*)>\s+\w+\{"(\w+)"', ours)
     assert len(calls) > 20
     checks += [f"static_assert(same(&{symbol}, Call<{parameters}>{{}}));" for parameters, symbol in calls]
@@ -277,13 +315,23 @@ def test_declarations_and_error_names_agree_with_nvidias_header():
         template <class... Theirs, class... Ours>
         constexpr bool same(CUresult (*)(Theirs...), Call<Ours...>) { return ((shape<Theirs>() == shape<Ours>()) && ...); }
     """
-    command = [os.environ.get("GPUREADY_CXX", "c++"), "-std=c++20", "-w", "-fsyntax-only", f"-I{TOOLKIT}/include", "-xc++", "-"]
+    command = [
+        os.environ.get("GPUREADY_CXX", "c++"),
+        "-std=c++20",
+        "-w",
+        "-fsyntax-only",
+        f"-I{TOOLKIT}/include",
+        "-xc++",
+        "-",
+    ]
     compiled = subprocess.run(command, input=program + "\n".join(checks), text=True, capture_output=True)
     assert compiled.returncode == 0, compiled.stderr
 
 
 def test_text_report(machine):
     machine.nvidia(2)
-    text = run(GPUREADY_SYSROOT=machine.root, LD_LIBRARY_PATH=fake("cuda"), FAKE_CUDA="devices=2 flip=matmul_fp32:3@1").stdout
+    text = run(
+        GPUREADY_SYSROOT=machine.root, LD_LIBRARY_PATH=fake("cuda"), FAKE_CUDA="devices=2 flip=matmul_fp32:3@1"
+    ).stdout
     assert "GPU 1        NVIDIA H100  9.0  80.0 GiB  0000:1b:00.0" in text
     assert text.index("FAIL  matmul-wrong") < text.index("This is the node's problem") < text.index("PASS")

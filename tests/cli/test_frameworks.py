@@ -12,19 +12,29 @@ A100 = ("--gpu", "a100", "--driver", "550")
 
 
 def old_toolkit(folder):
-    link(folder / "cuda/12.3/lib64/libnvJitLink.so.12", defines=["__nvJitLinkComplete_12_3"], version="libnvJitLink.so.12")
+    link(
+        folder / "cuda/12.3/lib64/libnvJitLink.so.12",
+        defines=["__nvJitLinkComplete_12_3"],
+        version="libnvJitLink.so.12",
+    )
     return folder / "cuda/12.3/lib64"
 
 
 def test_a_modules_cuda_hides_the_wheels(torch_env, folder):
-    write(folder / "toolkit.lua", f'local root = "{folder}/cuda/12.3"\nprepend_path("LD_LIBRARY_PATH", pathJoin(root, "lib64"))\n')
+    write(
+        folder / "toolkit.lua",
+        f'local root = "{folder}/cuda/12.3"\nprepend_path("LD_LIBRARY_PATH", pathJoin(root, "lib64"))\n',
+    )
     write(folder / "mpi.lua", 'prepend_path("LD_LIBRARY_PATH", "/opt/mpi/lib")\n')
     modules = {"LOADEDMODULES": "mpi/4:toolkit/old", "_LMFILES_": f"{folder}/mpi.lua:{folder}/toolkit.lua"}
     torch_env.extension("flash_attn")
     result = check(torch_env.prefix, *A100, LD_LIBRARY_PATH=f"{old_toolkit(folder)}:/opt/mpi/lib", **modules)
     assert result.problems == ["fail library-shadowed"]
     assert "__nvJitLinkComplete_12_4" in result.text("library-shadowed")
-    assert result["library-shadowed"]["commands"] == ["module unload toolkit/old", "export LD_LIBRARY_PATH=/opt/mpi/lib"]
+    assert result["library-shadowed"]["commands"] == [
+        "module unload toolkit/old",
+        "export LD_LIBRARY_PATH=/opt/mpi/lib",
+    ]
 
 
 def test_shadowing_that_breaks_nothing_is_quiet(torch_env, folder):
@@ -38,7 +48,9 @@ def test_shadowing_that_breaks_nothing_is_quiet(torch_env, folder):
 def test_a_torch_that_preloads_its_own_copy_is_safe(env, folder):
     env.torch("2.6.0+cu124", init=PRELOADING_TORCH)
     assert check(env.prefix, *A100, LD_LIBRARY_PATH=old_toolkit(folder)).status == "pass"
-    assert check(env.prefix, *A100, LD_PRELOAD=old_toolkit(folder) / "libnvJitLink.so.12").problems == ["fail library-shadowed"]
+    assert check(env.prefix, *A100, LD_PRELOAD=old_toolkit(folder) / "libnvJitLink.so.12").problems == [
+        "fail library-shadowed"
+    ]
 
 
 @pytest.mark.parametrize(("version", "problems"), [("9.0.0", ["fail library-shadowed"]), ("9.5.1", [])])
@@ -49,14 +61,20 @@ def test_a_sites_cudnn_must_be_no_older(torch_env, folder, version, problems):
 
 
 def test_an_extension_for_another_torch(torch_env):
-    torch_env.extension("flash_attn", symbol="_ZN3c105ErrorC2ENS_14SourceLocationENSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEE")
+    torch_env.extension(
+        "flash_attn", symbol="_ZN3c105ErrorC2ENS_14SourceLocationENSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEE"
+    )
     result = check(torch_env.prefix, *A100)
     assert result.problems == ["fail extension-mismatch"]
     assert "c10::Error::Error" in result.text("extension-mismatch")
 
 
 def test_an_extension_for_another_cuda_major(torch_env, folder):
-    torch_env.module("ops._C", needs=[torch_env.site / "torch/lib/libc10.so", link(folder / "libcudart.so.11.0")], code=container("sm_80"))
+    torch_env.module(
+        "ops._C",
+        needs=[torch_env.site / "torch/lib/libc10.so", link(folder / "libcudart.so.11.0")],
+        code=container("sm_80"),
+    )
     assert check(torch_env.prefix, *A100).problems == ["fail extension-mismatch"]
 
 
@@ -79,7 +97,9 @@ def test_only_some_kernels_depend_on_ptx(torch_env):
     code = container("sm_80 sm_90") + container("sm_80 compute_80", isa="8.7")
     torch_env.module("vllm._C", needs=[torch_env.site / "torch/lib/libc10.so"], code=code)
     torch_env.record("vllm", "0.11.2")
-    assert "1 of its 2 containers" in check(torch_env.prefix, "--gpu", "h100", "--driver", "550.144.03").text("arch-partly-built")
+    assert "1 of its 2 containers" in check(torch_env.prefix, "--gpu", "h100", "--driver", "550.144.03").text(
+        "arch-partly-built"
+    )
     assert check(torch_env.prefix, "--gpu", "h100", "--driver", "570").status == "pass"
 
 
@@ -182,14 +202,19 @@ def test_tensorflow_skips_the_gpu_without_its_libraries(env):
         shutil.rmtree(path)
     result = check(env.prefix, *A100)
     assert result.problems == ["fail library-missing"]
-    assert all(name in result.text("library-missing") for name in ("libcudart.so.12", "libcusolver.so.11", "'tensorflow[and-cuda]==2.19.0'"))
+    assert all(
+        name in result.text("library-missing")
+        for name in ("libcudart.so.12", "libcusolver.so.11", "'tensorflow[and-cuda]==2.19.0'")
+    )
     assert check(env.prefix).problems == ["warn library-missing"]
 
 
 def test_xla_needs_libdevice(env, folder):
     env.tensorflow(env.cuda_wheels())
     (env.site / "nvidia/cuda_nvcc/nvvm/libdevice/libdevice.10.bc").unlink()
-    assert check(env.prefix, *A100, XLA_FLAGS="--xla_gpu_cuda_data_dir=/path/to/cuda").problems == ["warn cuda-tool-missing"]
+    assert check(env.prefix, *A100, XLA_FLAGS="--xla_gpu_cuda_data_dir=/path/to/cuda").problems == [
+        "warn cuda-tool-missing"
+    ]
     write(folder / "cuda/nvvm/libdevice/libdevice.10.bc")
     assert check(env.prefix, *A100, XLA_FLAGS=f"--xla_gpu_cuda_data_dir={folder}/cuda").problems == []
 

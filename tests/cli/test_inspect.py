@@ -20,8 +20,16 @@ def targets(*paths):
 
 @pytest.mark.parametrize(
     ("name", "expected"),
-    [("mixed.o", "sm_80 sm_90 compute_90"), ("scoped.o", "sm_90a sm_100f compute_100f"), ("relocatable.o", "sm_86"), ("lto.o", "lto_80"),
-     ("bare.cubin", "sm_90a"), ("bare.fatbin", "sm_120"), ("libstubs.so", "sm_86"), ("libpacked.so", "sm_100")],
+    [
+        ("mixed.o", "sm_80 sm_90 compute_90"),
+        ("scoped.o", "sm_90a sm_100f compute_100f"),
+        ("relocatable.o", "sm_86"),
+        ("lto.o", "lto_80"),
+        ("bare.cubin", "sm_90a"),
+        ("bare.fatbin", "sm_120"),
+        ("libstubs.so", "sm_86"),
+        ("libpacked.so", "sm_100"),
+    ],
 )
 def test_targets_of_nvcc_output(name, expected):
     assert targets(NVCC / name) == [expected.split()]
@@ -38,12 +46,17 @@ def test_a_link_stub_gives_no_false_pass_and_the_toolkit_is_known_without_ptx():
     assert check(NVCC / "libstubs.so", "--gpu", "l40s", "--driver", "580").status == "pass"
     assert check(NVCC / "libstubs.so", "--gpu", "l40s", "--driver", "575").problems == ["fail driver-too-old"]
     assert check(NVCC / "mixed.o", "--gpu", "b200", "--driver", "580").problems == ["warn jit-only"]
-    assert "CMAKE_CUDA_ARCHITECTURES=75;90" in check(NVCC / "mixed.o", "--gpu", "t4", "--gpu", "h100").text("arch-not-built")
+    assert "CMAKE_CUDA_ARCHITECTURES=75;90" in check(NVCC / "mixed.o", "--gpu", "t4", "--gpu", "h100").text(
+        "arch-not-built"
+    )
 
 
 @pytest.mark.parametrize("flags", ["rcs", "rcsT"])
 def test_archives(folder, flags):
-    members = [shutil.copy(NVCC / "mixed.o", folder / "a_name_longer_than_a_header_holds.o"), shutil.copy(NVCC / "relocatable.o", folder)]
+    members = [
+        shutil.copy(NVCC / "mixed.o", folder / "a_name_longer_than_a_header_holds.o"),
+        shutil.copy(NVCC / "relocatable.o", folder),
+    ]
     subprocess.run(["ar", flags, folder / "lib.a", *members], check=True)
     assert targets(folder / "lib.a") == [["sm_80", "sm_86", "sm_90", "compute_90"]]
 
@@ -57,7 +70,10 @@ def test_a_folder_means_everything_under_it(folder):
     (folder / "dangling").symlink_to("gone")
     os.mkfifo(folder / "pipe")
     result = report("inspect", folder)
-    assert (result.exit, [(f["path"], f["targets"]) for f in result.json["files"]]) == (0, [(f"{folder}/a/b/program", ["sm_70"])])
+    assert (result.exit, [(f["path"], f["targets"]) for f in result.json["files"]]) == (
+        0,
+        [(f"{folder}/a/b/program", ["sm_70"])],
+    )
     cut_short(link(folder / "cut.so"))
     result = report("inspect", folder)
     assert (result.exit, result.problems, len(result.json["files"])) == (1, ["fail library-damaged"], 1)
@@ -67,8 +83,15 @@ def test_a_folder_means_everything_under_it(folder):
 def test_bad_input_is_named_and_exits_2(folder, command):
     os.mkfifo(folder / "pipe")
     write(folder / "closed", "x").chmod(0)
-    bad = {"gone": "does not exist", "pipe": "pipe", "closed": "permission denied", write(folder / "empty").name: "is empty",
-           write(folder / "text", "hello").name: "not an ELF file", cut_short(link(folder / "cut.so")).name: "cut short", "/dev/zero": "device"}
+    bad = {
+        "gone": "does not exist",
+        "pipe": "pipe",
+        "closed": "permission denied",
+        write(folder / "empty").name: "is empty",
+        write(folder / "text", "hello").name: "not an ELF file",
+        cut_short(link(folder / "cut.so")).name: "cut short",
+        "/dev/zero": "device",
+    }
     for name, reason in bad.items():
         result = run(command, folder / name, ordinary=True)
         assert (result.returncode, result.stdout) == (2, "")
@@ -108,5 +131,8 @@ def test_the_tree_gives_the_reason_for_each_choice(folder):
     program = link(folder / "bin/program", program=True, needs=[near], runpath="$ORIGIN/../lib")
     shutil.rmtree(folder / "gone")
     text = run("inspect", program, LD_LIBRARY_PATH=folder / "path").stdout
-    assert f"\n    libnear.so  {folder}/lib  [RUNPATH]\n      libdeep.so  {folder}/path  [LD_LIBRARY_PATH]\n      libgone.so  [not found]\n" in text
+    assert (
+        f"\n    libnear.so  {folder}/lib  [RUNPATH]\n      libdeep.so  {folder}/path  [LD_LIBRARY_PATH]\n      libgone.so  [not found]\n"
+        in text
+    )
     assert "libnear.so needs libgone.so; searched" in text

@@ -32,7 +32,10 @@ def gpuready(*arguments: object, **variables: str) -> Any:
 
 def driver(*image: Path, **variables: str) -> Any:
     # Eager loading makes a missing kernel an error at once.
-    return answer_of([sys.executable, "-B", "-m", "tests.hardware.driver", *image], {"CUDA_MODULE_LOADING": "EAGER", "CUDA_CACHE_DISABLE": "1"} | variables)
+    return answer_of(
+        [sys.executable, "-B", "-m", "tests.hardware.driver", *image],
+        {"CUDA_MODULE_LOADING": "EAGER", "CUDA_CACHE_DISABLE": "1"} | variables,
+    )
 
 
 def codes(report: Any) -> list[str]:
@@ -51,19 +54,26 @@ def record_the_machine() -> list[Any]:
     devices: list[Any] = report["facts"]["node"]["cuda"]["devices"].get("value", [])
     expect(len(devices) == driver()["devices"] > 0, "gpuready and the driver see the same GPUs")
     expect(codes(report).count("matmul-exact") == len(devices), "the matmul is exact on every multiprocessor")
-    expect(not [f for f in report["findings"] if f["owner"] == "node" and f["status"] != "pass"], "no finding blames the node")
+    expect(
+        not [f for f in report["findings"] if f["owner"] == "node" and f["status"] != "pass"],
+        "no finding blames the node",
+    )
     return devices
 
 
 def compare_masks(uuid: str) -> None:
     # Whether each should be explained as leaving nothing, as meaning less than it says, or as fine.
-    masks = {"no-visible-device": ["", "-1", "NoDevFiles", "all", '"0"', "99", "0,0", "GPU-nonesuch"],
-             "visible-devices-misread": ["0,-1,1", "0 1", "0;1", "0-3", "0,99", f"0,{uuid}", f"{uuid},0"],
-             "visible-devices": ["0", "+0", "0,", uuid, uuid[:12]]}
+    masks = {
+        "no-visible-device": ["", "-1", "NoDevFiles", "all", '"0"', "99", "0,0", "GPU-nonesuch"],
+        "visible-devices-misread": ["0,-1,1", "0 1", "0;1", "0-3", "0,99", f"0,{uuid}", f"{uuid},0"],
+        "visible-devices": ["0", "+0", "0,", uuid, uuid[:12]],
+    }
     for code, values in masks.items():
         for mask in values:
             real = driver(CUDA_VISIBLE_DEVICES=mask)
-            agrees = code in codes(gpuready(CUDA_VISIBLE_DEVICES=mask)) and (real["devices"] == 0) == (code == "no-visible-device")
+            agrees = code in codes(gpuready(CUDA_VISIBLE_DEVICES=mask)) and (real["devices"] == 0) == (
+                code == "no-visible-device"
+            )
             expect(agrees, f"CUDA_VISIBLE_DEVICES={mask!r} is {code}; the driver gives {real}")
 
 
@@ -71,9 +81,16 @@ def compare_verdicts() -> None:
     only_first = {"CUDA_VISIBLE_DEVICES": os.environ.get("CUDA_VISIBLE_DEVICES", "0").split(",")[0]}
     for image in [*sorted((SOURCE / "tests/fixtures/nvcc").glob("*.fatbin")), *sorted(KERNELS.glob("*.cubin"))]:
         real, report = driver(image, **only_first), gpuready(image, **only_first)
-        expect((real["load"] == 0) == (report["status"] != "fail"), f"{image.name} is {report['status']}; the driver gives {real}")
+        expect(
+            (real["load"] == 0) == (report["status"] != "fail"),
+            f"{image.name} is {report['status']}; the driver gives {real}",
+        )
     ptx = (KERNELS / "compute_30.ptx").read_text()
-    for error, text in {0: ptx, 222: ptx.replace(".version 3.2", ".version 99.0"), 218: ptx.replace("fma.rn", "fma.nonsense")}.items():
+    for error, text in {
+        0: ptx,
+        222: ptx.replace(".version 3.2", ".version 99.0"),
+        218: ptx.replace("fma.rn", "fma.nonsense"),
+    }.items():
         (OUTPUT / "kernel.ptx").write_text(text)
         real = driver(OUTPUT / "kernel.ptx")
         expect(real["load"] == error, f"PTX that should give {error}; the driver gives {real}")
@@ -84,10 +101,18 @@ def take_timings() -> None:
     ours = measure([BINARY], one, 7)
     show("the whole check", ours, "cuInit and a context", measure([BUILD / "tests/bare_cuda"], one, 7), "at most 1.25")
     if importlib.util.find_spec("torch"):
-        matmul = [sys.executable, "-c", "import torch; a = torch.ones(64, 64, device='cuda'); print((a @ a).sum().item())"]
+        matmul = [
+            sys.executable,
+            "-c",
+            "import torch; a = torch.ones(64, 64, device='cuda'); print((a @ a).sum().item())",
+        ]
         works = subprocess.run(matmul, capture_output=True).returncode == 0
-        failures = [f for f in gpuready(sys.executable)["findings"] if f["status"] == "fail" and f["subject"] == "torch"]
-        expect(works == (not failures), f"PyTorch's matmul {'works' if works else 'fails'}, and gpuready finds {failures}")
+        failures = [
+            f for f in gpuready(sys.executable)["findings"] if f["status"] == "fail" and f["subject"] == "torch"
+        ]
+        expect(
+            works == (not failures), f"PyTorch's matmul {'works' if works else 'fails'}, and gpuready finds {failures}"
+        )
         show("the whole check", ours, "a PyTorch matmul", measure(matmul, one, 3), "4 times sooner")
 
 

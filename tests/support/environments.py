@@ -44,8 +44,13 @@ class Site:
         """Writes the dist-info for files that are already in place."""
         info = self.site / f"{name.replace('-', '_')}-{version}.dist-info"
         paths = [path for top in tops or [name] for path in [self.site / top, *(self.site / top).rglob("*")]]
-        write(info / "RECORD", "".join(f"{p.relative_to(self.site)},,{p.stat().st_size}\n" for p in paths if p.is_file()))
-        write(info / "METADATA", f"Name: {name}\nVersion: {version}\n" + "".join(f"Requires-Dist: {r}\n" for r in requires))
+        write(
+            info / "RECORD", "".join(f"{p.relative_to(self.site)},,{p.stat().st_size}\n" for p in paths if p.is_file())
+        )
+        write(
+            info / "METADATA",
+            f"Name: {name}\nVersion: {version}\n" + "".join(f"Requires-Dist: {r}\n" for r in requires),
+        )
         write(info / "INSTALLER", installer)
         return info
 
@@ -66,35 +71,71 @@ class Site:
         self.record(f"nvidia-{folder.replace('_', '-')}-cu{major}", release, f"nvidia/{folder}")
         return library
 
-    def torch(self, version: str = "2.5.1+cu124", cuda: str | None = "12.4", targets: str = UP_TO_HOPPER, init: str = "") -> None:
+    def torch(
+        self, version: str = "2.5.1+cu124", cuda: str | None = "12.4", targets: str = UP_TO_HOPPER, init: str = ""
+    ) -> None:
         folder = self.site / "torch"
         write(folder / "__init__.py", init)
-        write(folder / "version.py", f"__all__ = ['__version__', 'cuda']\n__version__ = '{version}'\ncuda: Optional[str] = {cuda!r}\nhip = None\n")
+        write(
+            folder / "version.py",
+            f"__all__ = ['__version__', 'cuda']\n__version__ = '{version}'\ncuda: Optional[str] = {cuda!r}\nhip = None\n",
+        )
         needs = [link(folder / "lib/libc10.so", defines=[TORCH_SYMBOL])]
-        wheels = ":".join(f"$ORIGIN/../../nvidia/{name}/lib" for name in ("cusparse", "cudnn", "cuda_runtime")) + ":$ORIGIN"
+        wheels = (
+            ":".join(f"$ORIGIN/../../nvidia/{name}/lib" for name in ("cusparse", "cudnn", "cuda_runtime")) + ":$ORIGIN"
+        )
         if cuda:
             runtime = self.nvidia("cuda_runtime", "libcudart.so.12")
-            linker = self.nvidia("nvjitlink", "libnvJitLink.so.12", defines=["__nvJitLinkComplete_12_4"], version="libnvJitLink.so.12")
-            sparse = self.nvidia("cusparse", "libcusparse.so.12", uses=["__nvJitLinkComplete_12_4"], needs=[linker], runpath="$ORIGIN/../../nvjitlink/lib")
+            linker = self.nvidia(
+                "nvjitlink", "libnvJitLink.so.12", defines=["__nvJitLinkComplete_12_4"], version="libnvJitLink.so.12"
+            )
+            sparse = self.nvidia(
+                "cusparse",
+                "libcusparse.so.12",
+                uses=["__nvJitLinkComplete_12_4"],
+                needs=[linker],
+                runpath="$ORIGIN/../../nvjitlink/lib",
+            )
             link(self.site / "nvidia/cudnn/lib/libcudnn_graph.so.9")
             cudnn = self.nvidia("cudnn", "libcudnn.so.9", "9.1.0.70", uses=["dlopen"], runpath="$ORIGIN")
             link(folder / "lib/libtorch_global_deps.so", needs=[runtime], rpath=wheels)
-            needs.append(link(folder / "lib/libtorch_cuda.so", needs=[sparse, cudnn], rpath=wheels, code=container(targets)))
+            needs.append(
+                link(folder / "lib/libtorch_cuda.so", needs=[sparse, cudnn], rpath=wheels, code=container(targets))
+            )
         self.module("torch._C", needs=needs, rpath="$ORIGIN/lib")
-        self.record("torch", version.split("+")[0], requires=["nvidia-cudnn-cu12==9.1.0.70; platform_system == 'Linux'"] if cuda else [])
+        self.record(
+            "torch",
+            version.split("+")[0],
+            requires=["nvidia-cudnn-cu12==9.1.0.70; platform_system == 'Linux'"] if cuda else [],
+        )
 
-    def extension(self, name: str, targets: str = UP_TO_HOPPER, symbol: str = TORCH_SYMBOL, version: str = "1.0", **options: Any) -> Path:
+    def extension(
+        self, name: str, targets: str = UP_TO_HOPPER, symbol: str = TORCH_SYMBOL, version: str = "1.0", **options: Any
+    ) -> Path:
         """A PyTorch extension. Like real ones, it has no path to libc10.so."""
-        module = self.module(f"{name}._C", uses=[symbol], needs=[self.site / "torch/lib/libc10.so"], code=container(targets) if targets else b"")
+        module = self.module(
+            f"{name}._C",
+            uses=[symbol],
+            needs=[self.site / "torch/lib/libc10.so"],
+            code=container(targets) if targets else b"",
+        )
         self.record(name, version, **options)
         return module
 
     def cuda_wheels(self, cudnn: str = "9.3.0.75") -> str:
         """The libraries that TensorFlow and JAX open. Returns a run path to them from two folders down."""
         linker = self.nvidia("nvjitlink", "libnvJitLink.so.12", defines=["link_12_9"], version="libnvJitLink.so.12")
-        self.nvidia("cusparse", "libcusparse.so.12", uses=["link_12_9"], needs=[linker], runpath="$ORIGIN/../../nvjitlink/lib")
+        self.nvidia(
+            "cusparse", "libcusparse.so.12", uses=["link_12_9"], needs=[linker], runpath="$ORIGIN/../../nvjitlink/lib"
+        )
         link(self.site / "nvidia/cublas/lib/libcublasLt.so.12")
-        sonames = {"cuda_runtime": "cudart.so.12", "cublas": "cublas.so.12", "cufft": "cufft.so.11", "cusolver": "cusolver.so.11", "cuda_cupti": "cupti.so.12"}
+        sonames = {
+            "cuda_runtime": "cudart.so.12",
+            "cublas": "cublas.so.12",
+            "cufft": "cufft.so.11",
+            "cusolver": "cusolver.so.11",
+            "cuda_cupti": "cupti.so.12",
+        }
         for folder, soname in sonames.items():
             self.nvidia(folder, "lib" + soname)
         self.nvidia("cudnn", "libcudnn.so.9", cudnn)
@@ -122,7 +163,12 @@ class Site:
         self.record("jax-cuda12-pjrt", plugin, "jax_plugins")
         write(self.site / "jax_cuda12_plugin/__init__.py")
         link(self.site / "jax_cuda12_plugin/_versions.so", rpath=rpath)
-        self.record("jax-cuda12-plugin", plugin, "jax_cuda12_plugin", requires=["nvidia-cudnn-cu12<10.0,>=9.8; extra == 'with-cuda'"])
+        self.record(
+            "jax-cuda12-plugin",
+            plugin,
+            "jax_cuda12_plugin",
+            requires=["nvidia-cudnn-cu12<10.0,>=9.8; extra == 'with-cuda'"],
+        )
 
     def cupy(self) -> None:
         write(self.site / "cupy/.data/_wheel.json", '{"cuda": "12.x"}')
@@ -146,4 +192,6 @@ class Environment(Site):
         super().__init__(prefix / "lib" / PYTHON / "site-packages")
 
     def ask_python(self, code: str, **variables: Any) -> str:
-        return subprocess.run([self.python, "-c", code], env=environment_with(variables), capture_output=True, text=True, check=True).stdout
+        return subprocess.run(
+            [self.python, "-c", code], env=environment_with(variables), capture_output=True, text=True, check=True
+        ).stdout

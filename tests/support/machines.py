@@ -33,7 +33,10 @@ class Machine:
         for index in range(gpus):
             address = f"0000:{0x1A + index:02x}:00.0"
             self.card(address, "10de:2330", driver="nvidia")
-            write(self.root / f"proc/driver/nvidia/gpus/{address}/information", f"Model: \t\t NVIDIA H100\nGPU UUID: \t GPU-a{index}a{index}\n")
+            write(
+                self.root / f"proc/driver/nvidia/gpus/{address}/information",
+                f"Model: \t\t NVIDIA H100\nGPU UUID: \t GPU-a{index}a{index}\n",
+            )
             write(self.root / f"dev/nvidia{index}").chmod(0o666)
         if uvm:
             write(self.root / "dev/nvidia-uvm")

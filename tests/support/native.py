@@ -17,7 +17,20 @@ def container(targets: str, isa: str = "8.0", size: int = 64) -> bytes:
         kind, name = target.split("_")
         flags = 0x11 | {"a": 0x100000, "f": 0x200000}.get(name[-1], 0)
         major, minor = map(int, isa.split(".")) if kind == "compute" else (1, 7)
-        header = (1 if kind == "compute" else 2, 0x101, 64, size, 0, minor, major, int(name.rstrip("af")), 0, flags, 0, 0)
+        header = (
+            1 if kind == "compute" else 2,
+            0x101,
+            64,
+            size,
+            0,
+            minor,
+            major,
+            int(name.rstrip("af")),
+            0,
+            flags,
+            0,
+            0,
+        )
         entries += struct.pack("<HHIQQHHIQQQQ", *header) + b"\x01" * size
     return struct.pack("<IHHQ", 0xBA55ED50, 1, 16, len(entries)) + entries
 
@@ -45,10 +58,29 @@ def link(
         text += f'__attribute__((used, section(".nv_fatbin"), aligned(8))) static const unsigned char code[] = {{{listing}}};\n'
     if program:
         text += "int main(void) { return 0; }\n"
-    command = [COMPILER, "-x", "c", "-", "-x", "none", "-fPIC", "-o", str(path), "-Wl,--no-as-needed", *map(str, needs), *flags]
+    command = [
+        COMPILER,
+        "-x",
+        "c",
+        "-",
+        "-x",
+        "none",
+        "-fPIC",
+        "-o",
+        str(path),
+        "-Wl,--no-as-needed",
+        *map(str, needs),
+        *flags,
+    ]
     command += ["-Wl,--allow-shlib-undefined"] if program else ["-shared", f"-Wl,-soname,{path.name}"]
     if rpath or runpath:
-        command += [f"-Wl,--{'disable' if rpath else 'enable'}-new-dtags", "-Xlinker", "-rpath", "-Xlinker", rpath or runpath]
+        command += [
+            f"-Wl,--{'disable' if rpath else 'enable'}-new-dtags",
+            "-Xlinker",
+            "-rpath",
+            "-Xlinker",
+            rpath or runpath,
+        ]
     script = path.parent / ".versions"
     if version:
         # Every name is a version; the symbols get the last.

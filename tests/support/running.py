@@ -11,7 +11,9 @@ from typing import Any
 SOURCE = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("GPUREADY_BUILD", SOURCE / "build"))
 BINARY = BUILD / "gpuready"
-CODES = {code for page in (SOURCE / "docs/codes").glob("*.md") for code in re.findall(r"^## (.*)", page.read_text(), re.M)}
+CODES = {
+    code for page in (SOURCE / "docs/codes").glob("*.md") for code in re.findall(r"^## (.*)", page.read_text(), re.M)
+}
 NOBODY = 65534
 Variables = dict[str, Any]
 DEFAULT_VARIABLES: Variables = {
@@ -38,7 +40,9 @@ def as_ordinary_user() -> dict[str, Any]:
     return {"user": NOBODY, "group": NOBODY, "extra_groups": []} if os.geteuid() == 0 else {}
 
 
-def run(*arguments: object, ordinary: bool = False, cwd: Path | None = None, **variables: Any) -> subprocess.CompletedProcess[str]:
+def run(
+    *arguments: object, ordinary: bool = False, cwd: Path | None = None, **variables: Any
+) -> subprocess.CompletedProcess[str]:
     # Through a descriptor, since an ordinary user may not be able to reach the build folder.
     with BINARY.open("rb") as binary:
         return subprocess.run(

@@ -15,7 +15,9 @@ class Cost:
     megabytes: float
 
 
-def measure(command: Sequence[object], variables: Mapping[str, str], runs: int = 9, before: Callable[[], object] = lambda: None) -> Cost:
+def measure(
+    command: Sequence[object], variables: Mapping[str, str], runs: int = 9, before: Callable[[], object] = lambda: None
+) -> Cost:
     """The median time. A first run under GNU time gives the memory, which a child of Python would inflate."""
     words = list(map(str, command))
     timer = ["/usr/bin/time", "-f", "\n%M"] if os.path.exists("/usr/bin/time") else []
@@ -31,5 +33,14 @@ def measure(command: Sequence[object], variables: Mapping[str, str], runs: int =
 
 def show(what: str, ours: Cost, peer_name: str, peer: Cost, target: str = "") -> None:
     ratio = peer.seconds / ours.seconds
-    comparison = f"{ratio:.0f} times sooner" if ratio >= 10 else f"{ratio:.1f} times sooner" if ratio >= 2 else f"{1 / ratio:.2f} times as long"
-    print(f"| {what} | {ours.seconds * 1000:.1f} ms, {ours.megabytes:.0f} MB | {peer_name}: {peer.seconds * 1000:.0f} ms | {comparison} | {target} |", flush=True)
+    comparison = (
+        f"{ratio:.0f} times sooner"
+        if ratio >= 10
+        else f"{ratio:.1f} times sooner"
+        if ratio >= 2
+        else f"{1 / ratio:.2f} times as long"
+    )
+    print(
+        f"| {what} | {ours.seconds * 1000:.1f} ms, {ours.megabytes:.0f} MB | {peer_name}: {peer.seconds * 1000:.0f} ms | {comparison} | {target} |",
+        flush=True,
+    )

@@ -174,7 +174,7 @@ std::optional<Interpreter> interpreter_at(Files& files, const std::string& path,
 
 std::optional<Interpreter> active_interpreter(Files& files, const Variables& variables) {
   const auto typed = python_on_path(files, variables);
-  const auto on_path = typed ? interpreter_at(files, *typed, variables) : std::nullopt;
+  auto on_path = typed ? interpreter_at(files, *typed, variables) : std::nullopt;
   // Putting an environment's bin first on PATH activates it as well as anything does.
   if (on_path && on_path->environment.kind != EnvironmentKind::interpreter && variables["VIRTUAL_ENV"].empty() &&
       (variables["CONDA_PREFIX"].empty() || on_path->environment.kind != EnvironmentKind::conda)) {
