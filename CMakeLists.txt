@@ -23,6 +23,7 @@ find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 set(ZLIB_USE_STATIC_LIBS ON)
 find_package(ZLIB REQUIRED)
+find_library(ZSTD_LIBRARY libzstd.a REQUIRED)
 find_path(TOML_INCLUDE_DIR toml++/toml.h REQUIRED)
 
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion -Wno-missing-field-initializers
@@ -38,7 +39,7 @@ add_compile_definitions(_GLIBCXX_ASSERTIONS)
 
 include(cmake/embed.cmake)
 file(GLOB embedded CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}"
-     data/*.toml docs/codes/*.md probes/*/kernel/*.ptx probes/*/kernel/*.cubin)
+     data/*.toml docs/codes/*.md kernels/*/*)
 embed_files("${PROJECT_BINARY_DIR}/embedded.cpp" ${embedded})
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp probes/*.cpp)
@@ -46,7 +47,7 @@ list(FILTER sources EXCLUDE REGEX "src/cli/")
 add_library(gpuready_core STATIC ${sources} "${PROJECT_BINARY_DIR}/embedded.cpp")
 target_include_directories(gpuready_core PUBLIC src .)
 target_include_directories(gpuready_core SYSTEM PUBLIC "${TOML_INCLUDE_DIR}")
-target_link_libraries(gpuready_core PUBLIC fmt::fmt-header-only nlohmann_json::nlohmann_json ZLIB::ZLIB
+target_link_libraries(gpuready_core PUBLIC fmt::fmt-header-only nlohmann_json::nlohmann_json ZLIB::ZLIB "${ZSTD_LIBRARY}"
                                            Threads::Threads ${CMAKE_DL_LIBS})
 if(GPUREADY_SANITIZE)
   target_compile_options(gpuready_core PUBLIC -fsanitize=address,undefined -fno-sanitize-recover=all -O0 -g1)
@@ -63,6 +64,13 @@ if(NOT GPUREADY_SANITIZE)
   target_link_options(gpuready PRIVATE -Wl,--exclude-libs,ALL)
 endif()
 install(TARGETS gpuready)
+
+# gpuready opens the system's hwloc, or else this one. It is not linked, since the binary works without it.
+find_library(HWLOC_LIBRARY libhwloc.so.15)
+if(HWLOC_LIBRARY)
+  file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
+  file(CREATE_LINK "${HWLOC_LIBRARY}" "${PROJECT_BINARY_DIR}/lib/libhwloc.so.15" SYMBOLIC)
+endif()
 
 if(BUILD_TESTING)
   enable_testing()

@@ -36,7 +36,8 @@ from_debian() {
 
 need_compiler() {
   if [[ $route == debian ]]; then
-    from_debian g++ cmake ninja-build catch2 libcli11-dev libfmt-dev libtomlplusplus-dev nlohmann-json3-dev zlib1g-dev
+    from_debian g++ cmake ninja-build catch2 libcli11-dev libfmt-dev libtomlplusplus-dev nlohmann-json3-dev zlib1g-dev \
+      libzstd-dev libhwloc15
     cmake=/usr/bin/cmake cmake_options=() tidy_options=()
     return
   fi
@@ -44,7 +45,8 @@ need_compiler() {
   [[ $(uname -m) == aarch64 ]] && platform=linux-aarch64
   triple=$(uname -m)-conda-linux-gnu
   # The old sysroot is what lets the binary run wherever glibc is 2.28 or later.
-  from_conda toolchain "gxx_$platform=15" "sysroot_$platform=2.28" cmake ninja catch2 cli11 fmt nlohmann_json tomlplusplus zlib
+  from_conda toolchain "gxx_$platform=15" "sysroot_$platform=2.28" cmake ninja catch2 cli11 fmt nlohmann_json tomlplusplus zlib \
+    zstd-static libhwloc
   # conda's compiler writes its own folder into every binary's RPATH, which dlopen would search first.
   sed -i 's/%{!static:-rpath [^}]*}//' "$prefix"/lib/gcc/*/*/specs
   cmake=$prefix/bin/cmake
@@ -52,7 +54,14 @@ need_compiler() {
   tidy_options=("--extra-arg=--sysroot=$prefix/$triple/sysroot" "--extra-arg=--gcc-install-dir=$(echo "$prefix/lib/gcc/$triple"/*)")
 }
 
+# The real components that tests run against. Where these cannot be installed, their tests are skipped.
+need_test_packages() {
+  [[ $route == debian ]] || { ((EUID == 0)) && command -v apt-get >/dev/null; } || return 0
+  from_debian libze1 libze-dev intel-opencl-icd pocl-opencl-icd ocl-icd-opencl-dev llvm-spirv-14 libhwloc-dev hwloc-nox time
+}
+
 need_test_tools() {
+  need_test_packages
   if [[ $route == debian ]]; then
     from_debian python3-pytest python3-venv
     python=/usr/bin/python3

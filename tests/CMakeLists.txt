@@ -12,7 +12,7 @@ target_compile_definitions(unit_tests PRIVATE SOURCE_FOLDER="${PROJECT_SOURCE_DI
 target_link_libraries(unit_tests PRIVATE gpuready_core Catch2::Catch2)
 add_test(NAME unit COMMAND unit_tests)
 
-# fake_library(SONAME SOURCE...) makes build/fakes/NAME/SONAME, which a test puts on LD_LIBRARY_PATH.
+# fake_library(NAME SONAME SOURCE...) makes build/fakes/NAME/SONAME, which a test puts on LD_LIBRARY_PATH.
 function(fake_library name soname)
   add_library(fake_${name} MODULE ${ARGN})
   set_target_properties(fake_${name} PROPERTIES PREFIX "" SUFFIX "" OUTPUT_NAME ${soname} CXX_VISIBILITY_PRESET hidden
@@ -22,6 +22,15 @@ function(fake_library name soname)
   target_link_libraries(fake_${name} PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 endfunction()
 fake_library(cuda libcuda.so.1 fakes/libcuda.cpp fakes/ptx_machine.cpp fakes/script.cpp)
+fake_library(hip libamdhip64.so.6 fakes/libamdhip.cpp fakes/script.cpp)
+fake_library(xe xe_kernel.so fakes/xe_kernel.cpp)
+# These are Debian's, which conda's compiler does not look at by itself.
+find_library(OPENCL_LIBRARY libOpenCL.so.1 PATHS /usr/lib/x86_64-linux-gnu)
+if(EXISTS /usr/include/level_zero/ze_ddi.h AND EXISTS /usr/include/CL/cl.h AND OPENCL_LIBRARY)
+  fake_library(ze ze_driver.so fakes/ze_driver.cpp fakes/script.cpp)
+  target_compile_options(fake_ze PRIVATE -idirafter /usr/include)
+  target_link_libraries(fake_ze PRIVATE "${OPENCL_LIBRARY}")
+endif()
 fake_library(slow_files slow_files.so fakes/slow_files.cpp)
 
 add_executable(bare_cuda hardware/bare_cuda.cpp)

@@ -1,6 +1,7 @@
 #include "probes/cuda/kernel_module.hpp"
 
 #include "base/paths.hpp"
+#include "collect/vendor_calls.hpp"
 
 namespace gpuready::cuda {
 namespace {
@@ -31,10 +32,8 @@ CudaFacts read_kernel_module(Files& files, const Request& request) {
                                  .model = std::string(keyed_value(information, "Model", ':').value_or("")),
                                  .uuid = std::string(keyed_value(information, "GPU UUID", ':').value_or(""))});
   }
-  // access() obeys the device cgroup, and unlike open() does not wake the GPU.
   for (const auto& path : files.glob(request.system_path("/dev"), "nvidia[0-9]*")) {
-    facts.gpu_files.push_back(
-        {.path = path.substr(request.root.size()), .error = access(path.c_str(), R_OK | W_OK) == 0 ? 0 : errno});
+    facts.gpu_files.push_back(device_file(request, path.substr(request.root.size())));
   }
   facts.has_uvm_file = files.exists(request.system_path("/dev/nvidia-uvm"));
   return facts;

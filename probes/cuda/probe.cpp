@@ -2,18 +2,15 @@
 
 #include <cstdlib>
 
-#include "base/parallel.hpp"
+#include "base/embedded.hpp"
+#include "base/lists.hpp"
 #include "base/paths.hpp"
-#include "collect/matmul.hpp"
 #include "collect/toolkit.hpp"
-#include "facts/allocation.hpp"
+#include "probes/cuda/driver_api.hpp"
 #include "probes/cuda/kernel_module.hpp"
-#include "probes/cuda/matmul.hpp"
 
 namespace gpuready {
 namespace {
-
-using cuda::Driver;
 
 constexpr int most_devices = 256;
 
@@ -81,20 +78,42 @@ Observed<std::vector<CudaDevice>> start_driver(const Driver& driver) {
   }
 }
 
-// Side by side, since making a context is nearly all of the time.
-void run_trials(const Driver& driver, const std::vector<CudaDevice>& devices, Reporter& reporter) {
-  std::mutex mutex;
-  std::vector<Trial> trials;
-  const auto record = [&](const Trial& trial) {
-    const std::scoped_lock lock(mutex);
-    trials.insert(std::ranges::upper_bound(trials, trial.device, {}, &Trial::device), trial);
-    reporter.publish({.trials = {{"cuda", trials}}});
+// A cubin skips the JIT and needs no JIT library. The PTX serves every other GPU, and any driver that refuses the
+// cubin.
+Handle load_kernels(const Driver& driver, Capability capability, Trial& trial) {
+  Handle module = nullptr;
+  trial.kernel = formatted("sm_{}0", capability.major());
+  const auto cubin = embedded(formatted("kernels/cuda/{}.cubin", trial.kernel));
+  if (!cubin.empty() &&
+      !driver.attempt(cuda::module_load, &module, static_cast<const void*>(cubin.data()), 0, nullptr, nullptr))
+    return module;
+  trial.kernel = "compute_30";
+  driver(cuda::module_load, &module, static_cast<const void*>(embedded("kernels/cuda/compute_30.ptx").data()), 0,
+         nullptr, nullptr);
+  return module;
+}
+
+void prove_devices(const Driver& shared, const std::vector<CudaDevice>& devices, Reporter& reporter) {
+  std::vector<std::optional<int>> retained(devices.size());
+  const auto run = [&](Trial& trial, std::size_t index) {
+    const auto driver = shared.for_device(trial.device);
+    int handle = 0;
+    Handle context = nullptr;
+    driver(cuda::device_get, &handle, trial.device);
+    driver(cuda::context_retain, &context, handle);
+    retained[index] = handle;
+    driver(cuda::context_set_current, context);
+    Handle module = load_kernels(driver, devices[index].capability, trial);
+    run_module(driver, cuda::module_calls, module, static_cast<unsigned>(trial.units), trial);
   };
-  const auto seed = fresh_seed();
-  const auto run = [&](std::size_t index) {
-    cuda::run_matmul(driver.for_device(devices[index].index), devices[index], seed + index, record);
+  // In exclusive mode the job cannot have the GPU until this is done.
+  const auto release = [&](std::size_t index) {
+    if (retained[index]) shared.for_device(devices[index].index).attempt(cuda::context_release, *retained[index]);
   };
-  in_parallel(devices.size(), run, devices.size());
+  const auto trial_for = [](const CudaDevice& device) {
+    return Trial{.device = device.index, .units = device.multiprocessors};
+  };
+  run_trials("cuda", mapped(devices, trial_for), reporter, run, release);
 }
 
 }  // namespace
@@ -111,20 +130,11 @@ void collect_cuda(const Request& request, Reporter& reporter) {
 
   // The JIT would otherwise write to ~/.nv.
   setenv("CUDA_CACHE_DISABLE", "1", 1);
-  reporter.step("dlopen(libcuda.so.1)");
-  const auto library = SharedLibrary::open("libcuda.so.1");
-  if (!library) {
-    const bool absent = library.error().starts_with("libcuda.so.1: cannot open shared object file");
-    facts.library =
-        Missing{.reason = absent ? Absence::absent : Absence::failed, .call = "dlopen", .detail = library.error()};
-    return reporter.publish(snapshot);
-  }
-  const auto real_path = files.real_path(library->path());
-  const auto release = Version::parse(after(name_of(real_path), ".so."));
-  facts.library = CudaLibrary{.path = library->path(),
-                              .real_path = real_path,
-                              .release = release && release->major() > 100 ? release : std::nullopt};
+  const auto library = open_vendor_library(std::array{"libcuda.so.1"}, reporter, facts.library);
+  // Only a driver's own file is named for its release.
+  if (facts.library && facts.library->release < Version(100)) facts.library.value->release.reset();
   reporter.publish(snapshot);
+  if (!library) return;
 
   const Driver driver(*library, reporter);
   int number = 0;
@@ -134,8 +144,7 @@ void collect_cuda(const Request& request, Reporter& reporter) {
 
   facts.devices = start_driver(driver);
   reporter.publish(snapshot);
-  driver.end_steps();
-  if (facts.devices && !in_job_without_gpus(request.variables)) run_trials(driver, *facts.devices, reporter);
+  if (facts.devices && request.may_compute()) prove_devices(driver, *facts.devices, reporter);
 }
 
 }  // namespace gpuready

@@ -65,7 +65,8 @@ Limits read_limits(Files& files, const Request& request, const HostFacts& host) 
       .cores = static_cast<int>(cores),
       .memory_bytes = memory,
       .in_container = request.variables.has("APPTAINER_CONTAINER") || request.variables.has("SINGULARITY_CONTAINER") ||
-                      std::ranges::any_of(marks, [&](auto mark) { return files.exists(request.system_path(mark)); })};
+                      std::ranges::any_of(marks, [&](auto mark) { return files.exists(request.system_path(mark)); }),
+      .affinity = allowed_cores()};
 }
 
 }  // namespace gpuready

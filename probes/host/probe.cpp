@@ -10,16 +10,7 @@
 namespace gpuready {
 namespace {
 
-// Classes 03 are displays, 12 processing accelerators. Intel's and AMD's plain VGA devices are mostly integrated
-// graphics, which no job runs on.
-std::optional<Vendor> accelerator_vendor(std::string_view vendor, std::string_view kind) {
-  const bool computes = kind.starts_with("0x0302") || kind.starts_with("0x0380") || kind.starts_with("0x12");
-  if (vendor == "0x10de" && kind.starts_with("0x03")) return Vendor::nvidia;
-  if (vendor == "0x1002" && computes) return Vendor::amd;
-  if (vendor == "0x8086" && kind.starts_with("0x0380")) return Vendor::intel;
-  if (vendor == "0x1da3") return Vendor::habana;
-  return std::nullopt;
-}
+unsigned hex(std::string_view text) { return parse_number<unsigned>(after(text, "0x"), 16).value_or(0); }
 
 void read_bus(Files& files, const std::string& bus, HostFacts& host) {
   const auto entries = files.list(bus);
@@ -37,7 +28,7 @@ void read_bus(Files& files, const std::string& bus, HostFacts& host) {
     if (!kind.starts_with("0x03") && !kind.starts_with("0x12") && !kind.starts_with("0x0680")) continue;
     const auto vendor_id = files.text(attribute("vendor"));
     host.has_nvswitch = host.has_nvswitch || (vendor_id == "0x10de" && kind.starts_with("0x0680"));
-    const auto vendor = accelerator_vendor(vendor_id, kind);
+    const auto vendor = accelerator_vendor(hex(vendor_id), hex(kind) >> 8U);
     const auto address = PciAddress::parse(entry.name);
     if (!vendor || !address) continue;
     const auto driver = attribute("driver");
@@ -89,7 +80,12 @@ void collect_host(const Request& request, Reporter& reporter) {
   facts.context.limits = read_limits(files, request, host);
   reporter.publish(facts);
   reporter.step("reading modulefiles");
-  reporter.publish({.context = {.modules = read_modules(files, request.variables)}});
+  Strings dead_roots;
+  for (const auto* name : {"CCL_ROOT", "I_MPI_ROOT"}) {
+    if (!request.variables[name].empty() && !files.is_folder(std::string(request.variables[name])))
+      dead_roots.emplace_back(name);
+  }
+  reporter.publish({.context = {.modules = read_modules(files, request.variables), .dead_roots = dead_roots}});
 }
 
 }  // namespace gpuready

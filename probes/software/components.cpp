@@ -132,9 +132,25 @@ void add_components(Files& files, const Inventory* inventory, Process& process, 
     }
     auto& component = package.components.emplace_back(describe_component(files, inventory, kind->id, loaded.choice));
     if (kind->has_kernels && loaded.object->has_device_code()) component.files.push_back({.path = loaded.choice.path});
-    // The runtime's soname gives the CUDA major of whatever links it.
-    if (kind->id == "cudart" && !package.cuda)
-      package.cuda = Version::parse(before(after(loaded.choice.name, ".so."), "."));
+    // These sonames give the CUDA major of whatever links them.
+    const bool tells_major = kind->id == "cudart" || kind->id.starts_with("cublas") || kind->id == "nvjitlink";
+    if (tells_major && !package.cuda) package.cuda = Version::parse(before(after(loaded.choice.name, ".so."), "."));
+  }
+}
+
+void check_component_files(Objects& objects, const Inventory& inventory, Package& package) {
+  for (const auto& component : package.components) {
+    for (const auto& [wheel, own] : inventory.natives_named(name_of(component.file.path))) {
+      if (own->path != tidy_path(component.file.path) || !wheel->name.starts_with("nvidia-")) continue;
+      for (const auto& native : wheel->natives) {
+        const std::string name(name_of(native.path));
+        // cuDNN and NVRTC open parts of themselves, and would fail, or mix with another installation's.
+        const bool is_part = name.starts_with("libcudnn_") || name.starts_with("libnvrtc-builtins.so");
+        if (!is_part || objects.may_hold(parent_of(native.path), name)) continue;
+        package.problems = {{.requester = component.file.path, .need = name, .costs_only_gpu = true}};
+        return;
+      }
+    }
   }
 }
 
@@ -152,7 +168,9 @@ void read_listed_code(Objects& objects, std::span<Package> packages) {
   };
   std::vector<Task> tasks;
   for (auto& package : packages) {
-    for (auto& file : package.files) tasks.push_back({&file, &package, Coverage::all, {}});
+    for (auto& file : package.files) {
+      if (file.code.empty()) tasks.push_back({&file, &package, Coverage::all, {}});
+    }
     // These are judged by their share of bytes, which a sample tells.
     for (auto& component : package.components) {
       for (auto& file : component.files) tasks.push_back({&file, &package, Coverage::sample, {}});

@@ -55,7 +55,7 @@ void name_installers(const Inventory& inventory, Package& package) {
   }
 }
 
-void describe_environment(const Site& site, Environment& environment) {
+void describe_environment(const Site& site, const std::vector<Framework>& frameworks, Environment& environment) {
   const auto& inventory = site.inventory;
   environment.import_path = mapped(inventory.import_path().folders, &ImportFolder::path);
   environment.has_pip = inventory.distribution("pip") != nullptr;
@@ -78,6 +78,8 @@ void describe_environment(const Site& site, Environment& environment) {
   }
   environment.shadows = find_shadows(site.files(), inventory);
   environment.overlaps = find_overlaps(site.files(), inventory);
+  environment.lost_packages =
+      find_lost_packages(inventory, mapped(frameworks, [](const Framework& one) { return one.package.distribution; }));
   environment.unreadable = inventory.unreadable();
   environment.broken_links = inventory.broken_links();
 }
@@ -130,8 +132,9 @@ Software read_environment(Objects& objects, const Request& request, const Interp
                   extensions = read_extensions(site, frameworks, environment.modules_checked);
                   append(extensions, read_conda_programs(system, inventory, environment.prefix));
                   read_listed_code(objects, extensions);
+                  for (auto& package : extensions) package.infer_backend(package.compiles != RuntimeCode::none);
                 },
-                [&] { describe_environment(site, environment); }});
+                [&] { describe_environment(site, frameworks, environment); }});
   append(software.packages, extensions);
   if (!site.can_load) software.packages.insert(software.packages.begin(), std::move(itself));
   for (auto& package : software.packages) name_installers(inventory, package);

@@ -36,13 +36,11 @@ class Extension {
     if (site_->can_load) load();
     if (has_numpy2(*site_) && distribution_->name != "numpy") {
       package_.numpy1_module =
-          find_numpy1_module(site_->objects, roots_, [&] { return depends_on("numpy") || requirements().empty(); });
+          find_numpy1_module(site_->objects, paths_, [&] { return depends_on("numpy") || requirements().empty(); });
     }
-    // These must match torch's build, with or without device code.
-    const bool is_companion = package_.name == "torchvision" || package_.name == "torchaudio";
     if (package_.files.empty() && package_.problems.empty() && package_.absent_files.empty() &&
         package_.absent_variant.empty() && package_.numpy1_module.empty() && package_.compiles == RuntimeCode::none &&
-        !is_companion) {
+        !is_torch_companion(package_)) {
       return std::nullopt;
     }
     describe();
@@ -83,6 +81,13 @@ class Extension {
         if (is_module || object.has_device_code() || !framework_linked_by(object).empty()) roots_.push_back(path);
       }
     }
+    // A package with no module and one library opens that through ctypes, as LightGBM does.
+    const auto own = filtered(paths_, [&](const auto& path) {
+      return !path.contains(".libs/") && site_->objects.get(path).linkage && !is_nvidia_library(name_of(path));
+    });
+    if (roots_.empty() && own.size() == 1 && !distribution_->packages.empty() &&
+        site_->objects.get(own.front()).needs("lib"))
+      roots_ = own;
     // Their dependencies come in with the modules, and by the modules' search paths.
     std::ranges::stable_partition(roots_, [](const auto& path) { return !name_of(path).starts_with("lib"); });
     if (package_.name == "bitsandbytes") package_.extends = "torch";
@@ -222,10 +227,15 @@ class Extension {
     if (const auto top = stem_of(package_.location); canonical_name(top) == package_.name) package_.name = top;
     package_.installer = site_->installer_of(distribution_);
     if (package_.installer == Installer::local) package_.source = site_->source_of(*distribution_);
+    const bool is_editable = distribution_->folder == nullptr || distribution_->folder->source == FolderSource::added;
+    if (const auto project = name_of(site_folder) == "src" ? parent_of(site_folder) : site_folder;
+        package_.source.empty() && is_editable) {
+      if (site_->files().exists(project + "/pyproject.toml") || site_->files().exists(project + "/setup.py"))
+        package_.source = project;
+    }
     // conda's recipes delete files that RECORD still lists.
     if (package_.installer == Installer::conda) package_.absent_files.clear();
     if (!roots_.empty()) package_.machine = site_->objects.get(roots_.front()).elf.machine();
-    package_.backend = package_.files.empty() && package_.compiles == RuntimeCode::none ? Backend::cpu : Backend::cuda;
     if (package_.name.starts_with("torch")) {
       package_.version = python_string(site_->files().text(package_.location + "/version.py"), "__version__")
                              .value_or(package_.version);

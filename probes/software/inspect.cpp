@@ -76,10 +76,10 @@ std::expected<InspectedFile, std::string> inspect_file(Files& files, const std::
   }
 }
 
-void inspect_folder(Files& files, const std::string& folder, SoftwareFacts& facts) {
+std::vector<InspectedFile> inspect_folder(Files& files, const std::string& folder, SoftwareFacts& facts) {
   auto [paths, links, unreadable] = list_tree(files, folder);
-  if (contains(unreadable, folder, &BadPath::path)) return append(facts.bad_inputs, unreadable);
-  append(facts.unreadable, unreadable);
+  append(contains(unreadable, folder, &BadPath::path) ? facts.bad_inputs : facts.unreadable, unreadable);
+  std::vector<InspectedFile> executables;
   append(paths, links);
   std::vector<Look> found(paths.size());
   in_parallel(paths.size(), [&, &names = paths](std::size_t index) { found[index] = look_at(files, names[index]); });
@@ -88,9 +88,11 @@ void inspect_folder(Files& files, const std::string& folder, SoftwareFacts& fact
     auto& [info, file, trouble] = found[index];
     if (info && !seen.insert(info->identity).second) continue;
     if (trouble) (info ? facts.damaged_files : facts.unreadable).push_back({.path = paths[index], .reason = *trouble});
-    if (file && file->code.groups.empty()) ++facts.files_without_code;
-    if (file && !file->code.groups.empty()) facts.files.push_back(std::move(*file));
+    if (file && !file->code.has_targets()) ++facts.files_without_code;
+    if (file && (file->code.has_targets() || file->kind == "executable"))
+      (file->code.has_targets() ? facts.files : executables).push_back(std::move(*file));
   }
+  return executables;
 }
 
 void collect_inspection(const Request& request, Reporter& reporter) {

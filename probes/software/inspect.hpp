@@ -9,6 +9,7 @@ namespace gpuready {
 std::expected<InspectedFile, std::string> inspect_file(Files& files, const std::string& path);
 
 // Adds every file under a folder that holds device code. Damaged and unreadable ones are noted, and the rest counted.
-void inspect_folder(Files& files, const std::string& folder, SoftwareFacts& facts);
+// Returns the executables that hold none.
+std::vector<InspectedFile> inspect_folder(Files& files, const std::string& folder, SoftwareFacts& facts);
 
 }  // namespace gpuready

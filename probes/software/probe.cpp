@@ -75,7 +75,14 @@ class TargetReader {
 
   std::expected<Software, std::string> read_folder(const std::string& folder) {
     SoftwareFacts found;
-    inspect_folder(files(), folder, found);
+    for (auto& program : inspect_folder(files(), folder, found)) {
+      const auto& object = objects_.get(program.path);
+      const auto is_needed = [&](const InspectedFile& file) {
+        return file.kind == "shared library" && object.needs(before(name_of(file.path), ".so"));
+      };
+      if (object.needs("libcuda") || object.needs("libcublas") || std::ranges::any_of(found.files, is_needed))
+        found.files.push_back(std::move(program));
+    }
     append(facts_.damaged_files, found.damaged_files);
     append(facts_.unreadable, found.unreadable);
     if (found.files.empty() && found.damaged_files.empty())

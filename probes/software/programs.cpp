@@ -63,8 +63,7 @@ std::optional<Package> read_conda_program(const LoaderSystem& system, const Inve
                   .version = conda.version,
                   .location = prefix,
                   .role = Role::program,
-                  .installer = Installer::conda,
-                  .backend = Backend::cuda};
+                  .installer = Installer::conda};
   const auto record = objects.files().text(conda.record);
   std::vector<const Object*> seen;
   for (const auto file : list_in(record, "files")) {
@@ -94,7 +93,8 @@ std::optional<std::pair<Process, Opened>> load_alone(const LoaderSystem& system,
 }
 
 Package read_program(const LoaderSystem& system, const InspectedFile& file, std::vector<DriverOverride>& overrides) {
-  Package package{.name = std::string(name_of(file.path)),
+  // As the user named it, since several may share a file name.
+  Package package{.name = file.path.size() <= 30 ? file.path : std::string(name_of(file.path)),
                   .location = file.path,
                   .role = Role::program,
                   .installer = Installer::local,
@@ -115,8 +115,15 @@ Package read_program(const LoaderSystem& system, const InspectedFile& file, std:
   }
   read_listed_code(system.objects(), std::span(&package, 1));
   if (!file.code.empty()) package.files.insert(package.files.begin(), {.path = file.path, .code = file.code});
-  const bool uses_cuda = !package.files.empty() || !package.components.empty() || file.code.stubs > 0;
-  package.backend = uses_cuda ? Backend::cuda : Backend::cpu;
+  const auto* strings = system.objects().get(file.path).elf.section(".rodata");
+  const auto content = system.objects().files().open(file.path);
+  if (package.files.empty() && !file.code.built_with && strings != nullptr && content &&
+      !text_in_section(ByteReader(*content), *strings, "cudaErrorInsufficientDriver", 1).empty()) {
+    package.files.push_back(
+        {.path = file.path,
+         .code = {.incomplete = "it has no kernels, and a CUDA runtime of unknown version linked in"}});
+  }
+  package.infer_backend(!package.components.empty() || file.code.stubs > 0);
   if (!package.cuda) package.cuda = file.code.built_with;
   return package;
 }

@@ -84,6 +84,13 @@ Software read_wheel(const std::string& path, const File& file, const std::option
   auto members = filtered(entries, [&](const ZipEntry& entry) {
     return package.backend != Backend::cpu && is_judged(package, entry.name);
   });
+  if (package.name == "bitsandbytes" && members.size() > 1) {
+    package.files = {
+        {.path = path,
+         .code = {.incomplete = "it ships a library for each CUDA version, and PyTorch decides which is used"}}};
+    package.backend = Backend::cuda;
+    return {.environment = std::move(environment), .packages = {std::move(package)}};
+  }
   std::ranges::sort(members, std::greater{}, &ZipEntry::size_bytes);
   package.files.resize(members.size());
   const auto read_member = [&](std::size_t index) {
@@ -101,7 +108,7 @@ Software read_wheel(const std::string& path, const File& file, const std::option
   if (package.name == "torch" && !metadata.contains("cusparse")) {
     separate_bundled_code(member_text(zip, entries, path_in("torch", torch_targets_header)), package);
   }
-  if (!package.backend) package.backend = package.files.empty() ? Backend::cpu : Backend::cuda;
+  if (!package.backend) package.infer_backend(false);
   return {.environment = std::move(environment), .packages = {std::move(package)}};
 }
 

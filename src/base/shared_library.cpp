@@ -11,6 +11,13 @@ std::expected<SharedLibrary, std::string> SharedLibrary::open(const char* soname
   return SharedLibrary(handle);
 }
 
+bool SharedLibrary::exists(const char* soname) {
+  // With RTLD_NOLOAD the loader searches as usual, and reports an error only if it finds no usable file.
+  if (dlopen(soname, RTLD_LAZY | RTLD_NOLOAD) != nullptr) return true;
+  const char* error = dlerror();
+  return error == nullptr || !std::string_view(error).contains("cannot open shared object file");
+}
+
 std::string SharedLibrary::path() const {
   link_map* map = nullptr;
   return dlinfo(handle_, RTLD_DI_LINKMAP, static_cast<void*>(&map)) == 0 ? map->l_name : "";

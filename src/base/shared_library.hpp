@@ -10,6 +10,8 @@ class SharedLibrary {
  public:
   // The error is the loader's own message.
   static std::expected<SharedLibrary, std::string> open(const char* soname);
+  // Whether the loader would find it. None of its code is run.
+  static bool exists(const char* soname);
 
   [[nodiscard]] std::string path() const;
 

@@ -6,6 +6,8 @@ namespace gpuready {
 
 ExitCode run_check(const Options& options);
 ExitCode run_inspect(const Options& options);
+ExitCode run_map(const Options& options);
+ExitCode run_device(const Options& options);
 ExitCode run_explain(const Options& options);
 
 }  // namespace gpuready

@@ -61,6 +61,7 @@ void describe_check(CLI::App& check, Options& options) {
       ->type_name("VERSION");
   add_choice(check, "--require", options.question.require, {"cuda", "xpu", "hpu", "rocm", "any"},
              "Fail unless such a device is usable.");
+  check.add_flag("--deep", options.deep, "Allow running the environment's Python, which the Gaudi matmul needs.");
   check.add_flag("--strict", options.strict, "Exit 1 on a warning, or if something was not checked.");
   add_timeout(check, options, "How long a driver or the file system may take (60).");
   check.footer(
@@ -77,6 +78,38 @@ void describe_inspect(CLI::App& inspect, Options& options) {
       ->type_name("");
   add_timeout(inspect, options, "How long the file system may take (600).");
   inspect.footer("Example:\n  gpuready inspect ./my_program");
+}
+
+void describe_map(CLI::App& map, Options& options) {
+  auto* cards = map.add_option("--cards", options.cards, "Model a node with this many Intel Max cards.")
+                    ->check(CLI::Range(1, 64).description(""))
+                    ->type_name("N");
+  map.add_option("--tiles", options.tiles, "The tiles of each of those cards (2).")
+      ->check(CLI::Range(1, 4).description(""))
+      ->needs(cards)
+      ->type_name("N");
+  map.add_option("--ranks", options.question.ranks, "Show which device each of a node's ranks gets.")
+      ->check(CLI::Range(1, 4096).description(""))
+      ->type_name("N");
+  map.add_flag("--strict", options.strict, "Exit 1 on a warning.");
+  add_timeout(map, options, "How long a driver may take (60).");
+  map.footer("Examples:\n  srun gpuready map\n  ZE_AFFINITY_MASK=0,2 gpuready map --cards 4 --tiles 2 --ranks 8");
+}
+
+void describe_device(CLI::App& device, Options& options) {
+  device.add_option("TARGET", options.operands, "An environment. The default is the active one.")
+      ->expected(0, 1)
+      ->type_name("");
+  const auto require = [&options](const Strings& kinds) {
+    options.question.require = enum_named<Required>(kinds.front()).value_or(Required::any);
+  };
+  device.add_option_function<Strings>("--require", require, "Fail rather than print cpu. A kind allows only that one.")
+      ->expected(0, 1)
+      ->default_str("any")
+      ->check(CLI::IsMember({"cuda", "xpu", "hpu", "rocm", "any"}).description(""))
+      ->type_name("[KIND]");
+  add_timeout(device, options, "How long a driver or the file system may take (60).");
+  device.footer("Example:\n  python train.py --device \"$(gpuready device --require)\"");
 }
 
 void describe_explain(CLI::App& explain, Options& options) {
@@ -96,8 +129,19 @@ struct Command {
 constexpr std::array commands{
     Command{"check", "Will this software run on those GPUs? (the default)", describe_check, run_check},
     Command{"inspect", "List the GPU code in files, and the libraries they load", describe_inspect, run_inspect},
+    Command{"map", "Show devices, cards, tiles and near cores under the masks", describe_map, run_map},
+    Command{"device", "Print hpu, cuda, xpu or cpu: the best that can be used", describe_device, run_device},
     Command{"explain", "Print the page of a finding's code", describe_explain, run_explain},
 };
+
+std::string wrapped(const std::string& text, std::size_t columns) {
+  Strings lines{""};
+  for (const auto word : words(text)) {
+    if (lines.back().size() + word.size() >= columns) lines.emplace_back();
+    lines.back().append(lines.back().empty() ? "" : " ").append(word);
+  }
+  return join(lines, "\n");
+}
 
 void add_command(CLI::App& app, const Command& command, Options& options) {
   auto& subcommand = *app.add_subcommand(command.name, command.purpose);
@@ -106,6 +150,9 @@ void add_command(CLI::App& app, const Command& command, Options& options) {
   subcommand.add_flag_callback(
       "--no-cache", [&options] { options.use_cache = false; }, "Neither read nor write ~/.cache/gpuready.");
   subcommand.add_flag("-v,--verbose", options.verbose, "Show more of what was seen.");
+  // Old releases of CLI11 do not wrap these.
+  for (auto* option : subcommand.get_options())
+    option->description(wrapped(option->get_description(), page_columns - 30));
   subcommand.callback([&options, &command] { options.run = command.run; });
 }
 

@@ -17,6 +17,10 @@ struct Options {
   Question question;
   Format format = Format::text;
   std::chrono::milliseconds timeout{};
+  // For `map`, a node that is not here.
+  int cards = 0;
+  int tiles = 2;
+  bool deep = false;
   bool strict = false;
   bool use_cache = true;
   bool verbose = false;

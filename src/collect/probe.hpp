@@ -4,6 +4,7 @@
 #include <chrono>
 #include <mutex>
 
+#include "facts/allocation.hpp"
 #include "facts/snapshot.hpp"
 
 namespace gpuready {
@@ -14,6 +15,13 @@ struct Request {
   Variables variables;
   Strings targets;
   bool use_cache = true;
+  // False when devices are only to be listed.
+  bool wants_trials = true;
+  // For the Gaudi matmul, once the other probes have found them.
+  std::string python;
+  std::vector<GaudiCard> gaudi_cards;
+
+  [[nodiscard]] bool may_compute() const { return wants_trials && !in_job_without_gpus(variables); }
 
   [[nodiscard]] std::string system_path(std::string_view path) const { return root + std::string(path); }
 };
@@ -38,16 +46,12 @@ class Reporter {
   std::mutex mutex_;
 };
 
-// Ends a run of vendor calls at the first that fails. The probe catches it and records `why`.
-struct CallFailed : std::exception {
-  explicit CallFailed(Missing error) : why(std::move(error)) {}
-  Missing why;
-};
-
 // A probe collects and never judges. It runs in a process of its own, where it may hang, crash or print.
 struct Probe {
   std::string_view name;
   void (*collect)(const Request&, Reporter&);
+  // A quick look, without a worker, at whether there is anything to collect. Null means always.
+  bool (*applies)(const Request&) = nullptr;
 };
 
 }  // namespace gpuready

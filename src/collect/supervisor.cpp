@@ -185,7 +185,9 @@ void collect(std::span<const Probe> probes, const Request& request, const Superv
   static_cast<void>(std::signal(SIGCHLD, SIG_DFL));
   const auto start = Clock::now();
   std::vector<Worker> workers;
-  for (const auto& probe : probes) workers.emplace_back(probe, request, snapshot);
+  for (const auto& probe : probes) {
+    if (probe.applies == nullptr || probe.applies(request)) workers.emplace_back(probe, request, snapshot);
+  }
   for (auto next_progress = slow_after;;) {
     auto running = workers | std::views::filter(&Worker::running);
     const auto elapsed = std::chrono::duration_cast<std::chrono::milliseconds>(Clock::now() - start);

@@ -59,7 +59,7 @@ constexpr bool is_nvidia_library(std::string_view name) {
 // Installed with the driver, so absent from login nodes.
 constexpr bool is_driver_library(std::string_view soname) {
   return soname == "libcuda.so.1" || soname == "libcuda.so" || soname.starts_with("libnvidia-") ||
-         soname.starts_with("libnvcuvid.so");
+         soname.starts_with("libnvcuvid.so") || soname == "libze_loader.so.1";
 }
 
 }  // namespace gpuready

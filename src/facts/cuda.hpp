@@ -12,22 +12,6 @@ struct KernelGpu {
   GPUREADY_FIELDS(address, model, uuid)
 };
 
-struct DeviceFile {
-  std::string path;
-  // 0 if this process may read and write it, else errno.
-  int error = 0;
-  GPUREADY_FIELDS(path, error)
-};
-
-struct CudaLibrary {
-  // As the loader found it, and with symlinks resolved.
-  std::string path;
-  std::string real_path;
-  // The driver release in the file's name.
-  std::optional<Version> release;
-  GPUREADY_FIELDS(path, real_path, release)
-};
-
 struct CudaDevice {
   int index = 0;
   std::string name;
@@ -47,7 +31,7 @@ struct CudaFacts {
   // Looked at before cuInit, which can create them.
   std::vector<DeviceFile> gpu_files;
   bool has_uvm_file = false;
-  Observed<CudaLibrary> library;
+  Observed<VendorLibrary> library;
   // The newest CUDA that the loaded libcuda supports: the number that nvidia-smi shows.
   Observed<Version> driver_cuda;
   // Holds cuInit's error if the driver did not start.

@@ -19,6 +19,10 @@ Strings DeviceCode::targets() const {
   for (const auto& entry : entries) {
     if (entry.kind != CodeKind::unknown) add_once(names, entry.text());
   }
+  for (const auto& bundle : bundles) {
+    for (const auto& target : bundle.targets) add_once(names, before(target, ":"));
+  }
+  append(names, sycl_targets);
   return names;
 }
 
@@ -41,7 +45,20 @@ void DeviceCode::add(CodeGroup group) {
   for (; same != groups.begin() && rank(*same) > rank(*(same - 1)); --same) std::iter_swap(same, same - 1);
 }
 
+void DeviceCode::add(Bundle bundle) {
+  auto* same = find_by(bundles, bundle.targets, &Bundle::targets);
+  if (same != nullptr) {
+    same->count += bundle.count;
+  } else if (bundles.size() < 4096) {
+    bundles.push_back(std::move(bundle));
+  } else {
+    incomplete = "it has more than the limit of 4096 different sets of targets";
+  }
+}
+
 void DeviceCode::add(const DeviceCode& other) {
+  for (const auto& bundle : other.bundles) add(bundle);
+  for (const auto& target : other.sycl_targets) add_once(sycl_targets, target);
   for (const auto& group : other.groups) add(group);
   stubs += other.stubs;
   built_with = std::max(built_with, other.built_with);

@@ -35,9 +35,20 @@ struct CodeGroup {
   GPUREADY_FIELDS(entries, containers, bytes)
 };
 
+// AMD's bundles that hold the same targets, such as "gfx90a:xnack-".
+struct Bundle {
+  Strings targets;
+  std::uint64_t count = 0;
+  GPUREADY_FIELDS(targets, count)
+};
+
 struct DeviceCode {
   // Largest first.
   std::vector<CodeGroup> groups;
+  std::vector<Bundle> bundles;
+  // "spir64" is compiled at run time for any Intel GPU. "intel_12.60" is machine code for one, and "spir64_gen" for
+  // some that cannot be told.
+  Strings sycl_targets;
   // Containers without kernels, which are in no group.
   std::uint64_t stubs = 0;
   // The toolkit, where a cubin tells. With no minor, only the major is known.
@@ -46,14 +57,16 @@ struct DeviceCode {
   std::optional<std::string> incomplete;
   // Only some containers were read.
   bool sampled = false;
-  GPUREADY_FIELDS(groups, stubs, built_with, incomplete, sampled)
+  GPUREADY_FIELDS(groups, bundles, sycl_targets, stubs, built_with, incomplete, sampled)
 
-  [[nodiscard]] bool empty() const { return groups.empty() && !incomplete; }
-  // Each target once: cubins, then PTX, by capability.
+  [[nodiscard]] bool has_targets() const { return !groups.empty() || !bundles.empty() || !sycl_targets.empty(); }
+  [[nodiscard]] bool empty() const { return !has_targets() && !incomplete; }
+  // Each target once: cubins, then PTX, by capability; then AMD's processors, and Intel's.
   [[nodiscard]] Strings targets() const;
   [[nodiscard]] std::uint64_t containers() const;
   // Joins the group with the same entries, if there is one.
   void add(CodeGroup group);
+  void add(Bundle bundle);
   void add(const DeviceCode& other);
 };
 

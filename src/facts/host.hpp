@@ -22,6 +22,32 @@ struct PciAccelerator {
   GPUREADY_FIELDS(address, vendor, id, driver)
 };
 
+// Classes 03 are displays, 12 processing accelerators. Intel's and AMD's plain VGA devices are mostly integrated
+// graphics, which no job runs on.
+constexpr std::optional<Vendor> accelerator_vendor(unsigned vendor, unsigned kind) {
+  if (vendor == 0x10de && kind >> 8U == 0x03) return Vendor::nvidia;
+  if (vendor == 0x1002 && (kind == 0x0302 || kind == 0x0380 || kind == 0x1200)) return Vendor::amd;
+  if (vendor == 0x8086 && kind == 0x0380) return Vendor::intel;
+  if (vendor == 0x1da3) return Vendor::habana;
+  return std::nullopt;
+}
+
+struct DeviceFile {
+  std::string path;
+  // 0 if this process may read and write it, else errno.
+  int error = 0;
+  GPUREADY_FIELDS(path, error)
+};
+
+struct VendorLibrary {
+  // As the loader found it, and with symlinks resolved.
+  std::string path;
+  std::string real_path;
+  // The release in the file's name.
+  std::optional<Version> release;
+  GPUREADY_FIELDS(path, real_path, release)
+};
+
 struct HostFacts {
   std::string name;
   std::string system;
@@ -42,7 +68,8 @@ struct Limits {
   int cores = 0;
   std::uint64_t memory_bytes = 0;
   bool in_container = false;
-  GPUREADY_FIELDS(cores, memory_bytes, in_container)
+  std::vector<int> affinity;
+  GPUREADY_FIELDS(cores, memory_bytes, in_container, affinity)
 };
 
 // Allow-listed environment variables that are set.

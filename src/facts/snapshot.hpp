@@ -1,8 +1,12 @@
 #pragma once
 
 #include "facts/cuda.hpp"
+#include "facts/gaudi.hpp"
 #include "facts/host.hpp"
+#include "facts/level_zero.hpp"
+#include "facts/rocm.hpp"
 #include "facts/software.hpp"
+#include "facts/topology.hpp"
 #include "facts/trial.hpp"
 
 namespace gpuready {
@@ -33,14 +37,20 @@ struct Snapshot {
   struct Node {
     std::optional<HostFacts> host;
     std::optional<CudaFacts> cuda;
-    GPUREADY_FIELDS(host, cuda)
+    std::optional<LevelZeroFacts> level_zero;
+    std::optional<GaudiFacts> gaudi;
+    std::optional<RocmFacts> rocm;
+    std::optional<Observed<Topology>> topology;
+    GPUREADY_FIELDS(host, cuda, level_zero, gaudi, rocm, topology)
   } node;
   struct Context {
     Variables variables;
     std::optional<Limits> limits;
     std::optional<std::vector<Module>> modules;
     std::optional<CudaToolkit> toolkit;
-    GPUREADY_FIELDS(variables, limits, modules, toolkit)
+    // Variables that should name a folder, and do not.
+    std::optional<Strings> dead_roots;
+    GPUREADY_FIELDS(variables, limits, modules, toolkit, dead_roots)
   } context;
   std::optional<SoftwareFacts> software;
   // By probe.

@@ -29,9 +29,19 @@ struct Component {
 GPUREADY_ENUM(Role, framework, extension, program)
 // `local` was built on this machine.
 GPUREADY_ENUM(Installer, pip, conda, local)
-GPUREADY_ENUM(Backend, cpu, cuda, rocm, xpu)
+GPUREADY_ENUM(Backend, cpu, cuda, rocm, xpu, hpu)
 // What a package asks NVRTC or NVVM for. PTX must suit the driver; a cubin need not.
 GPUREADY_ENUM(RuntimeCode, none, cubin, ptx)
+
+// A package that gives a framework another vendor's devices.
+struct Plugin {
+  std::string name;
+  Backend backend = Backend::cpu;
+  std::string version;
+  // The framework's release that it insists on.
+  std::string built_for;
+  GPUREADY_FIELDS(name, backend, version, built_for)
+};
 
 // What gets one verdict: a Python or conda package, a program, a library.
 struct Package {
@@ -46,6 +56,7 @@ struct Package {
   std::string source;
   // Known for frameworks, and for whatever holds device code.
   std::optional<Backend> backend;
+  std::vector<Plugin> plugins;
   std::optional<Version> cuda;
   std::string machine;
   // The framework that it extends.
@@ -66,10 +77,20 @@ struct Package {
   std::optional<Version> needs_glibc;
   // Why the loader was not followed for it.
   std::string unloaded;
-  GPUREADY_FIELDS(name, distribution, version, location, role, installer, source, backend, cuda, machine, extends,
-                  built_for, files, components, compiles, problems, absent_files, absent_variant, numpy1_module,
-                  needs_glibc, unloaded)
+  GPUREADY_FIELDS(name, distribution, version, location, role, installer, source, backend, plugins, cuda, machine,
+                  extends, built_for, files, components, compiles, problems, absent_files, absent_variant,
+                  numpy1_module, needs_glibc, unloaded)
+
+  [[nodiscard]] bool runs_on(Backend wanted) const;
+  [[nodiscard]] bool uses_accelerator() const;
+  // Sets the backend from the device code in its files.
+  void infer_backend(bool calls_cuda);
 };
+
+// These must match torch's build, with or without device code, and are installed together with it.
+inline bool is_torch_companion(const Package& package) {
+  return package.name == "torchvision" || package.name == "torchaudio";
+}
 
 // A package on the import path ahead of the environment's own copy.
 struct Shadow {
@@ -93,6 +114,15 @@ struct Overlap {
   // False if the copies cannot be told apart.
   bool is_winner_known = false;
   GPUREADY_FIELDS(file, winner, loser, is_winner_known)
+};
+
+// A distribution whose metadata is there and whose code is not.
+struct LostPackage {
+  // "name==version"
+  std::string pinned;
+  // A framework that requires it, if any does.
+  std::string required_by;
+  GPUREADY_FIELDS(pinned, required_by)
 };
 
 struct BadPath {
@@ -129,12 +159,13 @@ struct Environment {
   bool has_triton = false;
   std::vector<Shadow> shadows;
   std::vector<Overlap> overlaps;
+  std::vector<LostPackage> lost_packages;
   std::vector<BadPath> unreadable;
   std::vector<BadPath> broken_links;
   std::size_t modules_checked = 0;
   GPUREADY_FIELDS(kind, name, prefix, python, python_version, broken_python, is_active, python_on_path,
                   unfollowed_script, has_pip, import_path, numpy, companions, cuda_wheels, c_compiler, has_triton,
-                  shadows, overlaps, unreadable, broken_links, modules_checked)
+                  shadows, overlaps, lost_packages, unreadable, broken_links, modules_checked)
 };
 
 // What one TARGET holds.

@@ -31,6 +31,8 @@ struct MatmulResult {
 // The matmul on one device.
 struct Trial {
   int device = 0;
+  std::optional<int> tile;
+  // Multiprocessors or cores, or 1 where a kernel cannot tell them apart.
   int units = 0;
   // The image that ran: "sm_90", "compute_30".
   std::string kernel;
@@ -38,7 +40,7 @@ struct Trial {
   std::vector<MatmulResult> results;
   // The call that stopped it.
   std::optional<Missing> error;
-  GPUREADY_FIELDS(device, units, kernel, seed, results, error)
+  GPUREADY_FIELDS(device, tile, units, kernel, seed, results, error)
 };
 
 }  // namespace gpuready

@@ -2,12 +2,15 @@
 
 #include <algorithm>
 
+#include "base/lists.hpp"
 #include "model/code_fit.hpp"
 
 namespace gpuready {
 namespace {
 
 bool serves(const TorchBuild& build, const GpuTarget& gpu) {
+  if (gpu.vendor == Vendor::amd) return contains(build.targets, gpu.arch);
+  if (gpu.vendor != Vendor::nvidia) return gpu.vendor == Vendor::intel && build.index == "xpu";
   const auto cuda = cuda_of(build);
   if (!cuda || gpu.driver.runs_cuda(*cuda) == false) return false;
   CodeGroup group{.containers = 1};
@@ -46,7 +49,7 @@ const TorchBuild* choose_torch_wheel(const std::vector<GpuTarget>& gpus, const P
     // Most drivers in use run CUDA 12 and not all run 13. Upgrades come before downgrades, and a low minor suits more
     // drivers.
     return std::tuple(cuda.major() > 12 && has_unknown_driver(gpus), build.unconfirmed && steps != 0, steps < 0,
-                      std::abs(steps), cuda.major() != 12, cuda.minor());
+                      std::abs(steps), cuda.major() != 12, cuda.minor(), -(&build - torch_table().wheels.data()));
   };
   const TorchBuild* best = nullptr;
   for (const auto& build : torch_table().wheels) {

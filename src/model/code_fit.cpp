@@ -115,7 +115,8 @@ CodeFit fit_code(const DeviceCode& code, Capability gpu, const CudaDriver& drive
     }
   }
   if (result.containers > 0) result.fit = weigh(tally, weighing, code.sampled);
-  if (code.incomplete && result.fit != Fit::partial) result.fit = Fit::unknown;
+  if ((code.incomplete && result.fit != Fit::partial) || (result.containers == 0 && !code.groups.empty()))
+    result.fit = Fit::unknown;
   result.by_jit = tally.containers[Fit::jit];
   result.unusable = tally.containers[Fit::none];
   if (result.fit == Fit::none && result.error == 0) result.error = 209;

@@ -80,15 +80,18 @@ std::map<int, CudaError> read_cuda_errors() {
   return errors;
 }
 
-std::vector<NvidiaModel> read_nvidia_models() {
-  const auto file = parse("data/nvidia-gpus.toml");
+std::vector<GpuModel> read_gpu_models() {
+  const auto file = parse("data/gpus.toml");
   return rows(file["models"], [](Node row) {
-    return NvidiaModel{.name = text(row["name"]),
-                       .capability = capability(row["capability"]),
-                       .labels = rows(row["labels"], text),
-                       .ids = rows(row["ids"], text),
-                       .machine = text(row["machine"]),
-                       .consumer = row["consumer"].value_or(false)};
+    return GpuModel{.name = text(row["name"]),
+                    .vendor = enum_named<Vendor>(text(row["vendor"])).value_or(Vendor::nvidia),
+                    .capability = Capability::parse(text(row["capability"])).value_or(Capability{}),
+                    .arch = text(row["arch"]),
+                    .tiles = row["tiles"].value_or(1),
+                    .labels = rows(row["labels"], text),
+                    .ids = rows(row["ids"], text),
+                    .machine = text(row["machine"]),
+                    .consumer = row["consumer"].value_or(false)};
   });
 }
 
@@ -128,8 +131,8 @@ const std::map<int, CudaError>& cuda_errors() {
   return errors;
 }
 
-const std::vector<NvidiaModel>& nvidia_models() {
-  static const auto models = read_nvidia_models();
+const std::vector<GpuModel>& gpu_models() {
+  static const auto models = read_gpu_models();
   return models;
 }
 

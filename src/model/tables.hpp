@@ -5,6 +5,7 @@
 
 #include "base/text.hpp"
 #include "base/version.hpp"
+#include "facts/host.hpp"
 
 namespace gpuready {
 
@@ -67,9 +68,12 @@ struct CudaError {
   std::string command;
 };
 
-struct NvidiaModel {
+struct GpuModel {
   std::string name;
+  Vendor vendor = Vendor::nvidia;
   Capability capability;
+  std::string arch;
+  int tiles = 1;
   Strings labels;
   Strings ids;
   std::string machine;
@@ -101,7 +105,7 @@ struct TorchTable {
 
 const CudaTable& cuda_table();
 const std::map<int, CudaError>& cuda_errors();
-const std::vector<NvidiaModel>& nvidia_models();
+const std::vector<GpuModel>& gpu_models();
 const TorchTable& torch_table();
 
 }  // namespace gpuready

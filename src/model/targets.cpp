@@ -14,7 +14,7 @@ bool ends_label(std::string_view rest) {
 }
 
 // The length of the longest of a model's labels that the words spell, from the start of one word to the end of another.
-std::size_t match_length(const NvidiaModel& model, const std::vector<std::string_view>& parts) {
+std::size_t match_length(const GpuModel& model, const std::vector<std::string_view>& parts) {
   std::size_t longest = 0;
   for (std::size_t first = 0; first < parts.size(); ++first) {
     std::string joined;
@@ -31,8 +31,14 @@ std::size_t match_length(const NvidiaModel& model, const std::vector<std::string
   return longest;
 }
 
-GpuTarget target_of(const NvidiaModel& model) {
-  return {.name = model.name, .capability = model.capability, .machine = model.machine, .consumer = model.consumer};
+GpuTarget target_of(const GpuModel& model) {
+  return {.name = model.name,
+          .vendor = model.vendor,
+          .capability = model.capability,
+          .arch = model.arch,
+          .tiles = model.tiles,
+          .machine = model.machine,
+          .consumer = model.consumer};
 }
 
 void add_target(std::vector<GpuTarget>& targets, GpuTarget target) {
@@ -41,22 +47,37 @@ void add_target(std::vector<GpuTarget>& targets, GpuTarget target) {
 
 std::vector<GpuTarget> local_gpus(const Snapshot& snapshot) {
   std::vector<GpuTarget> gpus;
-  const auto& [host, cuda] = snapshot.node;
+  const auto& host = snapshot.node.host;
+  const auto& cuda = snapshot.node.cuda;
   if (cuda && cuda->devices) {
     for (const auto& device : *cuda->devices) {
       const auto name = device.name.starts_with("NVIDIA ") ? after(device.name, "NVIDIA ") : device.name;
       add_target(gpus, {.name = std::string(name), .capability = device.capability});
     }
   }
-  // Where the driver does not start, the bus still tells what the software would have to run on.
-  if (gpus.empty() && host && host->accelerators) {
-    for (const auto& card : *host->accelerators) {
-      for (const auto& model : nvidia_models()) {
-        if (card.vendor == Vendor::nvidia && card.driver != "vfio-pci" && contains(model.ids, after(card.id, ":")))
-          add_target(gpus, target_of(model));
-      }
-    }
+  const auto has_software_for = [&](Vendor vendor) {
+    return snapshot.software && std::ranges::any_of(snapshot.software->targets, [&](const Software& software) {
+             return std::ranges::any_of(software.packages, [&](const Package& package) {
+               return package.role == Role::framework && package.runs_on(names_of(vendor).backend);
+             });
+           });
+  };
+  for (const auto& device : visible_devices(snapshot)) {
+    if (device.vendor == Vendor::nvidia || (device.incidental && !has_software_for(device.vendor))) continue;
+    add_target(gpus, {.name = device.name,
+                      .vendor = device.vendor,
+                      .arch = device.arch,
+                      .tiles = static_cast<int>(device.tiles.size())});
   }
+  // Where the driver does not start, the bus still tells what the software would have to run on.
+  for (const auto& card :
+       gpus.empty() && host && host->accelerators ? *host->accelerators : std::vector<PciAccelerator>{}) {
+    const auto* model = model_with_id(card.vendor, after(card.id, ":"));
+    if (model != nullptr && card.driver != "vfio-pci") add_target(gpus, target_of(*model));
+  }
+  // In a machine with several vendors' devices, software for one of them is enough.
+  if (std::ranges::any_of(gpus, has_software_for, &GpuTarget::vendor))
+    std::erase_if(gpus, [&](const GpuTarget& gpu) { return !has_software_for(gpu.vendor); });
   for (auto& gpu : gpus) gpu.machine = host ? host->machine : "";
   return gpus;
 }
@@ -88,12 +109,20 @@ CudaDriver named_driver(const Snapshot& snapshot, const Version& release, const 
 
 }  // namespace
 
+std::string GpuTarget::kind() const {
+  return vendor == Vendor::nvidia ? capability.text() : vendor == Vendor::amd ? arch : "";
+}
+
 std::string GpuTarget::text() const {
-  return name.empty() ? formatted("capability {}", capability) : formatted("{} ({})", name, capability);
+  if (name.empty()) return formatted("capability {}", capability);
+  return kind().empty() || kind() == name ? name : formatted("{} ({})", name, kind());
 }
 
 std::vector<GpuTarget> gpus_named(std::string_view label) {
   auto text = lower(trim(label));
+  const bool is_gfx =
+      text.starts_with("gfx") && text.size() >= 6 && text.size() <= 7 && parse_number(text.substr(3), 16);
+  if (is_gfx) return {{.name = text, .vendor = Vendor::amd, .arch = text}};
   for (const std::string_view prefix : {"compute_", "sm_", "sm"}) {
     if (text.starts_with(prefix))
       text = text.substr(prefix.size(), text.find_first_of("af", prefix.size()) - prefix.size());
@@ -103,7 +132,7 @@ std::vector<GpuTarget> gpus_named(std::string_view label) {
   const auto parts = words(text, " _-.:/()");
   std::vector<GpuTarget> targets;
   std::size_t longest = 1;
-  for (const auto& model : nvidia_models()) {
+  for (const auto& model : gpu_models()) {
     const auto length = match_length(model, parts);
     if (length > longest) targets.clear();
     longest = std::max(longest, length);
@@ -130,6 +159,7 @@ Targets choose_targets(const Snapshot& snapshot, const Question& question) {
   }
   const auto& variables = snapshot.context.variables;
   for (auto& gpu : targets.gpus) {
+    if (gpu.vendor != Vendor::nvidia) continue;
     if (targets.source == TargetSource::local) gpu.driver = local_driver(snapshot);
     if (question.driver) gpu.driver = named_driver(snapshot, *question.driver, gpu);
     if (variables["CUDA_DISABLE_PTX_JIT"] == "1") gpu.driver.jit_error = 223;

@@ -1,20 +1,27 @@
 // The GPUs that software is judged against.
 #pragma once
 
-#include "facts/snapshot.hpp"
 #include "model/cuda_driver.hpp"
+#include "model/devices.hpp"
 
 namespace gpuready {
 
 struct GpuTarget {
   // "A100". Empty where only the capability is known.
   std::string name;
+  Vendor vendor = Vendor::nvidia;
+  // These two are NVIDIA's.
   Capability capability;
   CudaDriver driver;
+  // These are the others': "gfx90a", or an Intel IP version.
+  std::string arch;
+  int tiles = 1;
   // The node's kind of CPU, where that is certain.
   std::string machine;
   bool consumer = false;
 
+  // "8.0", "gfx90a", or nothing.
+  [[nodiscard]] std::string kind() const;
   // "A100 (8.0)".
   [[nodiscard]] std::string text() const;
 };
@@ -26,6 +33,10 @@ struct Question {
   Strings gpus;
   std::optional<Version> driver;
   Required require = Required::none;
+  // For `map`: the ranks on one node.
+  int ranks = 0;
+  // False where devices were only listed.
+  bool expects_trials = true;
 };
 
 // `generations` only informs: lacking code for a GPU that the user does not have is no fault.

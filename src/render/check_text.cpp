@@ -1,4 +1,5 @@
 #include "base/lists.hpp"
+#include "model/placement.hpp"
 #include "render/text.hpp"
 
 namespace gpuready {
@@ -24,9 +25,10 @@ void write_host(Layout& layout, const Snapshot& snapshot) {
     fact(layout, "Modules", join(mapped(*modules, &Module::name), " "));
 }
 
-void write_devices(Layout& layout, const Snapshot& snapshot) {
-  const auto& [host, cuda] = snapshot.node;
-  std::vector<std::optional<PciAddress>> shown;
+void write_devices(Layout& layout, const Snapshot& snapshot, const Report& report) {
+  const auto& host = snapshot.node.host;
+  const auto& cuda = snapshot.node.cuda;
+
   if (cuda && (cuda->kernel_module || cuda->library)) {
     Strings parts;
     if (cuda->kernel_module) parts.push_back("kernel module " + cuda->kernel_module->text());
@@ -35,12 +37,20 @@ void write_devices(Layout& layout, const Snapshot& snapshot) {
     fact(layout, "Driver", join(parts, "  "));
   }
   for (const auto& device : cuda && cuda->devices ? *cuda->devices : std::vector<CudaDevice>{}) {
-    shown.push_back(device.address);
     fact(layout, formatted("GPU {}", device.index),
          formatted("{}  {}  {}  {}", device.name, device.capability, size_text(device.memory_bytes),
                    device.address ? device.address->text() : ""));
   }
-  if (!host || !host->accelerators || !shown.empty()) return;
+  for (const auto& device : report.devices) {
+    if (device.vendor == Vendor::nvidia) continue;
+    const auto place = device.vendor == Vendor::intel
+                           ? formatted("card {} tile {}", device.card, ranges_text(device.tiles))
+                       : device.vendor == Vendor::amd ? device.arch
+                                                      : formatted("module {}", device.card);
+    fact(layout, device.label(),
+         formatted("{}  {}  {}", device.name, place, device.address ? device.address->text() : ""));
+  }
+  if (!host || !host->accelerators || !report.devices.empty()) return;
   for (const auto& card : *host->accelerators) {
     fact(layout, "On the bus",
          formatted("{}  {} {}  {}", card.address, enum_name(card.vendor), card.id,
@@ -86,7 +96,8 @@ void write_table(Layout& layout, const Report& report) {
     const auto driver_text = driver.release ? std::to_string(driver.release->major())
                              : driver.cuda  ? "CUDA " + driver.cuda->text()
                                             : "?";
-    Strings row{gpu.name.empty() ? "capability" : gpu.name, gpu.capability.text(), driver_text};
+    Strings row{gpu.name.empty() ? "capability" : gpu.name, gpu.kind() == gpu.name ? "" : gpu.kind(),
+                gpu.vendor == Vendor::nvidia ? driver_text : ""};
     for (const auto& column : report.columns) {
       const auto cell = column.cells[rows.size() - 1];
       row.emplace_back(only_informs && cell == Cell::fail   ? "no"
@@ -119,7 +130,7 @@ void write_result(Layout& layout, const Report& report) {
 std::string check_text(const Snapshot& snapshot, const Report& report, TextOptions options) {
   Layout layout(options.colour);
   write_host(layout, snapshot);
-  write_devices(layout, snapshot);
+  write_devices(layout, snapshot, report);
   if (const auto& toolkit = snapshot.context.toolkit)
     fact(layout, "Toolkit", formatted("CUDA {}  {}", toolkit->version.value_or(Version()), toolkit->folder));
   if (snapshot.software) {

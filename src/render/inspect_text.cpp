@@ -32,7 +32,10 @@ void write_code(Layout& layout, const DeviceCode& code, bool verbose) {
   if (code.empty())
     layout.paragraph("  ", code.stubs > 0 ? formatted("no device code seen, only {}", counted(code.stubs, "link stub"))
                                           : "no device code seen");
-  if (!targets.empty()) {
+  for (const auto& bundle : code.bundles)
+    layout.paragraph("  AMD      ", formatted("{}  ({})", join(bundle.targets, " "), counted(bundle.count, "bundle")));
+  if (!code.sycl_targets.empty()) layout.paragraph("  SYCL     ", join(code.sycl_targets, " "));
+  if (!code.groups.empty()) {
     layout.paragraph("  cubins   ", of_kind("sm_").empty() ? "none" : of_kind("sm_"));
     layout.paragraph("  PTX      ",
                      isas.empty() ? "none" : formatted("{}  (ISA {})", of_kind("compute_"), listed(isas)));

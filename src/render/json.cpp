@@ -4,6 +4,7 @@
 
 #include "base/lists.hpp"
 #include "facts/codec.hpp"
+#include "model/placement.hpp"
 
 namespace gpuready {
 namespace {
@@ -37,7 +38,8 @@ Json gpus_json(const Report& report) {
     for (const auto& column : report.columns)
       packages.push_back({{"name", column.package}, {"verdict", enum_name(column.cells[gpus.size()])}});
     gpus.push_back({{"name", gpu.name},
-                    {"capability", gpu.capability.text()},
+                    {"vendor", enum_name(gpu.vendor)},
+                    {"capability", gpu.kind()},
                     {"driver", gpu.driver.release ? Json(gpu.driver.release->text()) : Json()},
                     {"packages", std::move(packages)}});
   }
@@ -62,6 +64,34 @@ std::string inspect_json(const Snapshot& snapshot, const Report& report) {
     listing.update(to_json(file));
     files.push_back(std::move(listing));
   }
+  return dump(json);
+}
+
+std::string map_json(const Snapshot& snapshot, const Question& question, const Report& report) {
+  auto json = document(report);
+  auto& devices = json["devices"] = Json::array();
+  for (const auto& device : report.devices) {
+    const auto* locality = locality_of(snapshot, device);
+    devices.push_back({{"index", device.index},
+                       {"card", device.card},
+                       {"tiles", device.tiles},
+                       {"vendor", enum_name(device.vendor)},
+                       {"name", device.name},
+                       {"address", device.address && snapshot.node.host ? Json(device.address->text()) : Json()},
+                       {"numa_nodes", locality != nullptr ? Json(locality->numa_nodes) : Json()},
+                       {"cores", locality != nullptr ? Json(locality->cores) : Json()},
+                       {"ranks", ranks_on(device, report.devices, question.ranks)}});
+  }
+  json["interrupted"] = mapped(snapshot.interruptions, [](const auto& entry) { return entry.first; });
+  if (const auto rank = rank_of(snapshot.context.variables))
+    json["rank"] = {{"global", rank->global}, {"local", rank->local}};
+  return dump(json);
+}
+
+std::string device_json(const DeviceChoice& choice) {
+  auto json = document(choice.report);
+  json["device"] = choice.device.empty() ? Json() : Json(choice.device);
+  json["reasons"] = choice.reasons;
   return dump(json);
 }
 

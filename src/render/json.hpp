@@ -8,6 +8,8 @@ namespace gpuready {
 
 std::string check_json(const Snapshot& snapshot, const Report& report);
 std::string inspect_json(const Snapshot& snapshot, const Report& report);
+std::string map_json(const Snapshot& snapshot, const Question& question, const Report& report);
+std::string device_json(const DeviceChoice& choice);
 std::string pages_json(const std::vector<Page>& pages);
 
 }  // namespace gpuready

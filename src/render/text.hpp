@@ -15,6 +15,7 @@ struct TextOptions {
 
 std::string check_text(const Snapshot& snapshot, const Report& report, TextOptions options);
 std::string inspect_text(const Snapshot& snapshot, const Report& report, TextOptions options);
+std::string map_text(const Snapshot& snapshot, const Question& question, const Report& report, TextOptions options);
 std::string page_text(const Page& page, TextOptions options);
 std::string page_list_text(const std::vector<Page>& pages, TextOptions options);
 

@@ -72,6 +72,12 @@ Fixes fixes_without(const Case& context, const LibraryChoice& choice) {
   return fixes;
 }
 
+std::string assignment(const Case& context, const std::string& name) {
+  constexpr std::size_t longest = 200;
+  const auto value = context.variables()[name];
+  return formatted("{}={}{}", name, shell_word(value.substr(0, longest)), value.size() > longest ? "..." : "");
+}
+
 Fixes node_fixes(const Case& context, const std::string& for_the_admins) {
   Fixes fixes{advice(for_the_admins.empty()
                          ? "Send this report to the admins. Reinstalling your software will not help."

@@ -14,6 +14,9 @@ std::string origin_text(const Case& context, const LibraryChoice& choice);
 // Each takes away that one entry and leaves the rest.
 Fixes fixes_without(const Case& context, const LibraryChoice& choice);
 
+// "NAME=value", quoted as a shell would need it.
+std::string assignment(const Case& context, const std::string& name);
+
 // For a fault that the user cannot mend.
 Fixes node_fixes(const Case& context, const std::string& for_the_admins);
 

@@ -78,18 +78,25 @@ Verdict judge_glibc(const Subject& subject) {
 Verdict judge_backend(const Subject& subject) {
   const auto& package = subject.package;
   const auto& context = subject.context;
-  if (package.role != Role::framework || !package.backend || package.backend == Backend::cuda) return std::nullopt;
+  const auto lacks = [&](const GpuTarget& gpu) { return !package.runs_on(names_of(gpu.vendor).backend); };
+  if (!package.backend ||
+      (package.role != Role::framework && !(package.role == Role::program && package.uses_accelerator())))
+    return std::nullopt;
+  const auto unserved = context.has_gpus() ? filtered(context.targets.gpus, lacks) : std::vector<GpuTarget>{};
+  if (package.uses_accelerator() && unserved.empty()) return std::nullopt;
   const auto status = context.wants_gpu() ? Status::fail : Status::not_checked;
-  if (package.backend != Backend::cpu) {
-    const auto* vendor = package.backend == Backend::rocm ? "AMD" : "Intel";
+  if (contains(unserved, Vendor::habana, &GpuTarget::vendor) && package.name == "torch") {
+    return about(subject, "gaudi-software-missing", status,
+                 subject.title() + " cannot use Gaudi: habana_frameworks is not installed", {}, fitting_build(subject));
+  }
+  if (package.uses_accelerator()) {
     return about(subject, "wrong-backend", status,
-                 formatted("{} is built for {} GPUs, and cannot use NVIDIA's", subject.title(), vendor), {},
-                 fitting_build(subject));
+                 formatted("{} is built for another vendor's GPUs, and cannot use {}", subject.title(),
+                           listed(mapped(unserved, &GpuTarget::text))),
+                 {}, fitting_build(subject));
   }
   // Beside a framework that has the GPU, it is often there only to load data or to draw.
-  const auto has_gpu = [](const Package& other) {
-    return other.role == Role::framework && other.backend && other.backend != Backend::cpu;
-  };
+  const auto has_gpu = [](const Package& other) { return other.role == Role::framework && other.uses_accelerator(); };
   const bool is_helper = std::ranges::any_of(subject.software.packages, has_gpu);
   auto finding = about(subject, "cpu-only-build", is_helper ? std::min(status, Status::warn) : status,
                        subject.title() + " is a CPU-only build", {"A job would run on the CPU and leave its GPU idle."},
@@ -116,16 +123,17 @@ Verdict judge_companion(const Subject& subject) {
   if (torch == nullptr || !torch->backend || !package.problems.empty() || !package.unloaded.empty())
     return std::nullopt;
   const bool is_vision = package.name == "torchvision";
-  if (is_vision && torch->backend == Backend::cuda && package.backend == Backend::cpu) {
+  if (is_vision && (torch->backend == Backend::cuda || torch->backend == Backend::rocm) &&
+      package.backend == Backend::cpu) {
     return about(subject, "cpu-only-companion", Status::fail,
-                 formatted("{} has no GPU code, beside a CUDA build of torch", subject.title()),
+                 formatted("{} has no GPU code, beside a GPU build of torch", subject.title()),
                  {"Its operators, such as nms and roi_align, would fail on CUDA tensors."},
                  matching_extension(subject));
   }
   const auto cuda = package.files.empty() ? std::nullopt
                     : package.cuda        ? package.cuda
                                           : toolkit_of(package.files.front().code);
-  if ((is_vision || package.name == "torchaudio") && cuda && torch->cuda && cuda->major() != torch->cuda->major()) {
+  if (is_torch_companion(package) && cuda && torch->cuda && cuda->major() != torch->cuda->major()) {
     return about(subject, "extension-mismatch", Status::fail,
                  formatted("{} is built for CUDA {}, and torch for CUDA {}", subject.title(), cuda->major(),
                            torch->cuda->major()),
@@ -136,6 +144,32 @@ Verdict judge_companion(const Subject& subject) {
                formatted("{} was built for torch {}, not {}", subject.title(), package.built_for, torch->version),
                {"Its symbols are all there, but PyTorch keeps no binary interface between releases."},
                matching_extension(subject));
+}
+
+// Each of these checks the framework's major and minor when it is imported.
+Verdict judge_plugins(const Subject& subject) {
+  const auto& package = subject.package;
+  for (const auto& plugin : package.plugins) {
+    const auto needed = Version::parse(plugin.built_for);
+    const auto installed = Version::parse(package.version);
+    if (!needed || !installed) continue;
+    // IPEX for the GPU needs Intel's build of torch, or from 2.5 the XPU one.
+    const bool has_wrong_torch =
+        plugin.backend == Backend::xpu && package.name == "torch" && package.backend == Backend::cuda;
+    if (!has_wrong_torch &&
+        (package.name == "jax" ? needed == installed : needed->major_minor() == installed->major_minor()))
+      continue;
+    auto finding =
+        about(subject, "extension-mismatch", Status::fail,
+              formatted("{} needs {} {}{}, and this is {}", plugin.name, package.name,
+                        package.name == "jax" ? *needed : needed->major_minor(),
+                        has_wrong_torch ? " for Intel GPUs" : "", package.version),
+              {"It checks this when it is imported, and stops."},
+              {advice(formatted("Install {} and {} as a pair, from the same release.", package.name, plugin.name))});
+    finding.subject = plugin.name;
+    return finding;
+  }
+  return std::nullopt;
 }
 
 Verdict judge_variant(const Subject& subject) {
@@ -258,8 +292,8 @@ Verdict judge_compiler(const Subject& subject) {
 void judge_builds(const Case& context, Report& report) {
   for (const auto& subject : subjects_of(context)) {
     for (const auto rule :
-         {judge_absent_files, judge_machine, judge_unloaded, judge_glibc, judge_backend, judge_companion, judge_variant,
-          judge_mig_name, judge_numpy, judge_cudnn, judge_tools, judge_compiler}) {
+         {judge_absent_files, judge_machine, judge_unloaded, judge_glibc, judge_backend, judge_companion, judge_plugins,
+          judge_variant, judge_mig_name, judge_numpy, judge_cudnn, judge_tools, judge_compiler}) {
       if (auto finding = rule(subject)) report.findings.push_back(std::move(*finding));
     }
   }

@@ -14,12 +14,19 @@ DeviceCode all_code(const Package& package) {
   return code;
 }
 
-std::string holdings(const Subject& subject) {
-  const auto code = all_code(subject.package);
+// The files that the GPU has no native code in.
+std::string holdings(const Subject& subject, const GpuTarget& gpu) {
+  const auto is_native = [&](const CodeFile& file) {
+    return fit_code(file.code, gpu.capability, gpu.driver).fit <= Fit::native;
+  };
+  DeviceCode code;
+  Strings names;
+  for (const auto& file : filtered(subject.package.files, std::not_fn(is_native))) {
+    code.add(file.code);
+    names.push_back(subject.shown(file.path));
+  }
   const auto targets = code.targets();
   const bool has_ptx = std::ranges::any_of(targets, [](const auto& target) { return target.starts_with("compute"); });
-  const auto names =
-      mapped(subject.package.files, [](const CodeFile& file) { return std::string(name_of(file.path)); });
   return formatted("{} hold{} {}{}.", listed(names, 2), names.size() == 1 ? "s" : "", join(targets, ", "),
                    has_ptx ? "" : " and no PTX");
 }
@@ -37,8 +44,9 @@ Finding judge_unusable(const Subject& subject, const GpuTarget& gpu, const CodeF
   const auto& name = subject.package.name;
   const auto stops = formatted("The job would stop with {}.", cuda_error_text(fit.error));
   if (fit.error == 209 || !fit.refused) {
-    auto finding = about(subject, "arch-not-built", Status::fail, name + " has no code for {}",
-                         {holdings(subject), "The job would stop with \"no kernel image is available\" (error 209)."});
+    auto finding =
+        about(subject, "arch-not-built", Status::fail, name + " has no code for {}",
+              {holdings(subject, gpu), "The job would stop with \"no kernel image is available\" (error 209)."});
     if (gpu.driver.ignores_cubins) {
       finding.evidence.emplace_back("CUDA_FORCE_PTX_JIT=1 makes the driver ignore every cubin.");
       finding.fixes = {command("unset CUDA_FORCE_PTX_JIT")};
@@ -69,7 +77,7 @@ Finding judge_partial(const Subject& subject, const GpuTarget& gpu, const CodeFi
   return about(
       subject, "arch-partly-built", Status::warn,
       formatted("part of {} has no usable code for {{}}", subject.package.name),
-      {holdings(subject),
+      {holdings(subject, gpu),
        formatted("On {}, {} of its {} containers of kernels cannot load{}.", gpu.text(), fit.unusable, fit.containers,
                  fit.by_jit > 0 ? formatted(", and {} need the driver to compile PTX", fit.by_jit) : ""),
        formatted("A call into one would give {}.", cuda_error_text(fit.error))});
@@ -85,7 +93,7 @@ Finding judge_fit(const Subject& subject, const GpuTarget& gpu, const CodeFit& f
     case Fit::jit:
       return about(
           subject, "jit-only", Status::warn, name + " runs on {} only after the driver compiles its PTX",
-          {holdings(subject), "The first start can take from seconds to half an hour of the job's time limit."});
+          {holdings(subject, gpu), "The first start can take from seconds to half an hour of the job's time limit."});
     case Fit::unknown:
       return about(
           subject, "code-unknown", Status::not_checked, name + " may or may not have code for {}",
@@ -104,10 +112,11 @@ std::optional<Finding> judge_runtime(const Subject& subject, const CudaDriver& d
   const auto needed = driver_for_cuda(*cuda);
   auto finding =
       about(subject, "driver-too-old", Status::fail,
-            formatted("{} is built for CUDA {}, too new for {}", subject.package.name, *cuda, driver.text()),
+            formatted("{} {} CUDA {}, too new for {}", subject.package.name,
+                      subject.package.name == "numba" ? "would compile with" : "is built for", *cuda, driver.text()),
             {needed ? formatted("It needs driver {} or later.", *needed) : "It needs a driver of its own CUDA major.",
              formatted("The job would get {}, and may then run on the CPU.", cuda_error_text(35))});
-  finding.cause = formatted("{} {}", subject.software.target, cuda->major());
+
   return finding;
 }
 
@@ -126,6 +135,11 @@ std::optional<Finding> judge_known_fault(const Subject& subject, const GpuTarget
   return std::nullopt;
 }
 
+Cell cell_of(const Finding& finding) {
+  constexpr std::array cells{Cell::ok, Cell::unknown, Cell::warn, Cell::fail};
+  return finding.code == "jit-only" ? Cell::jit : cells.at(static_cast<std::size_t>(finding.status));
+}
+
 // One package against every GPU. Like findings are told once, for all the GPUs that they hold for.
 class Assessment {
  public:
@@ -135,6 +149,13 @@ class Assessment {
   }
 
   Cell judge(const GpuTarget& gpu) {
+    // That is told once, for the package.
+    if (!subject_->package.runs_on(names_of(gpu.vendor).backend)) return Cell::fail;
+    if (gpu.vendor != Vendor::nvidia) {
+      const auto finding = judge_offload_code(*subject_, gpu);
+      add(finding, gpu.text());
+      return cell_of(finding);
+    }
     const auto* generation = generation_of(gpu.capability);
     // That is told once, for the GPU.
     if (generation != nullptr && subject_->context.question.driver &&
@@ -156,10 +177,9 @@ class Assessment {
     const bool is_runtime_unknown = cuda_ && gpu.driver.cuda && !gpu.driver.runs_cuda(*cuda_);
     auto worst = is_runtime_unknown ? Cell::unknown : Cell::ok;
     for (auto& finding : findings) {
-      constexpr std::array cells{Cell::ok, Cell::unknown, Cell::warn, Cell::fail};
-      worst =
-          std::max(worst, finding.code == "jit-only" ? Cell::jit : cells.at(static_cast<std::size_t>(finding.status)));
-      const bool names_entry = finding.code == "arch-built" && fit.chosen && fit.chosen->capability != gpu.capability;
+      worst = std::max(worst, cell_of(finding));
+      const bool names_entry = finding.code == "arch-built" && fit.chosen && fit.chosen->kind == CodeKind::cubin &&
+                               fit.chosen->capability != gpu.capability;
       add(finding, names_entry ? formatted("{} through {}", gpu.text(), *fit.chosen) : gpu.text());
     }
     return worst;
@@ -175,8 +195,8 @@ class Assessment {
       if (place != std::string::npos) finding.summary.replace(place, 2, listed(gpus));
       if (finding.status >= Status::warn && finding.fixes.empty()) finding.fixes = fitting_build(*subject_);
       // One command mends PyTorch and its companions together.
-      if (finding.status >= Status::warn && finding.cause.empty())
-        finding.cause = finding.fixes.front().is_command ? finding.fixes.front().text + listed(gpus) : "";
+      if (finding.status >= Status::warn && finding.cause.empty() && finding.fixes.front().is_command)
+        finding.cause = finding.fixes.front().text + listed(gpus);
       all.push_back(std::move(finding));
     }
     return all;
@@ -217,6 +237,24 @@ bool is_broken(const Report& report, const Package& package) {
   });
 }
 
+// An extension is built on one release of its framework, so it cannot be mended before that is.
+void defer_to_framework(const Subject& subject, Finding& finding, Findings& earlier) {
+  const auto* base = subject.base();
+  const auto is_replaced = [&](const Finding& other) {
+    return other.subject == base->name && other.status == Status::fail &&
+           (other.code == "arch-not-built" || other.code == "driver-too-old");
+  };
+  const auto root = base == nullptr ? earlier.end() : std::ranges::find_if(earlier, is_replaced);
+  if (root == earlier.end() || subject.package.installer == Installer::conda || is_torch_companion(subject.package))
+    return;
+  const auto reminder = formatted("Afterwards, install {} again for the new {}.", subject.package.name, base->name);
+  add_once(root->evidence, reminder);
+  if (finding.status >= Status::warn && subject.package.installer != Installer::local) {
+    finding.fixes = {advice(
+        formatted("Mend {} first, then install the {} that goes with it.", base->name, subject.package.distribution))};
+  }
+}
+
 // What is left open once every package has been judged.
 void add_open_questions(const Case& context, const std::optional<Version>& needs_driver, bool is_driver_unknown,
                         Report& report) {
@@ -226,7 +264,9 @@ void add_open_questions(const Case& context, const std::optional<Version>& needs
         {.code = "gpu-not-named",
          .status = Status::not_checked,
          .subject = "the GPU",
-         .summary = formatted("no GPU was named, so the table only informs; this software needs {}", needed),
+         .summary = report.columns.empty()
+                        ? "no GPU was named, so there is no verdict for one"
+                        : formatted("no GPU was named, so the table only informs; this software needs {}", needed),
          .fixes = {advice("Name the GPU and driver of your nodes, as in: gpuready --gpu a100 --driver 550")}});
   } else if (is_driver_unknown) {
     report.findings.push_back(
@@ -243,22 +283,26 @@ void add_open_questions(const Case& context, const std::optional<Version>& needs
 void judge_device_code(const Case& context, Report& report) {
   std::optional<Version> needs_driver;
   bool is_driver_unknown = false;
+  bool is_open = false;
   Findings findings;
   for (const auto& subject : subjects_of(context)) {
     const auto& package = subject.package;
-    if (package.backend != Backend::cuda || (package.files.empty() && is_broken(report, package))) continue;
+    if (!package.uses_accelerator() || (package.files.empty() && is_broken(report, package))) continue;
+    is_open = true;
+    if (!context.has_gpus() && !package.runs_on(Backend::cuda)) continue;
     Assessment assessment(subject);
     Column column{.package = package.name};
     for (const auto& gpu : context.targets.gpus) {
       const auto cell = assessment.judge(gpu);
       column.cells.push_back(is_broken(report, package) ? Cell::fail : cell);
       is_driver_unknown =
-          is_driver_unknown ||
-          (cell != Cell::fail && !gpu.driver.runs_cuda(assessment.cuda().value_or(Version(12))).has_value());
+          is_driver_unknown || (cell != Cell::fail && gpu.vendor == Vendor::nvidia &&
+                                !gpu.driver.runs_cuda(assessment.cuda().value_or(Version(12))).has_value());
     }
     report.columns.push_back(std::move(column));
     needs_driver = std::max(needs_driver, assessment.needs_driver());
     for (auto& finding : assessment.findings()) {
+      defer_to_framework(subject, finding, findings);
       // A driver that the user named is real even where the GPUs are not.
       const bool counts = context.has_gpus() || finding.code == "driver-too-old";
       if (counts && !(finding.status == Status::pass && is_broken(report, package)))
@@ -266,7 +310,7 @@ void judge_device_code(const Case& context, Report& report) {
     }
   }
   append(report.findings, findings);
-  if (!report.columns.empty()) add_open_questions(context, needs_driver, is_driver_unknown, report);
+  if (is_open) add_open_questions(context, needs_driver, is_driver_unknown, report);
 }
 
 }  // namespace gpuready

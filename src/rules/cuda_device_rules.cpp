@@ -1,10 +1,10 @@
 // Why the CUDA driver shows no GPU, or fewer than the machine has.
-#include <cerrno>
 
 #include "base/lists.hpp"
 #include "facts/allocation.hpp"
 #include "model/visible_devices.hpp"
 #include "rules/blame.hpp"
+#include "rules/device_errors.hpp"
 
 namespace gpuready {
 namespace {
@@ -18,10 +18,6 @@ std::optional<Strings> reachable_gpus(const CudaFacts& cuda) {
     return cuda.kernel_gpus.empty() ? std::nullopt : std::optional(mapped(cuda.kernel_gpus, &KernelGpu::uuid));
   }
   return Strings(count);
-}
-
-std::string mask_text(const Case& context) {
-  return formatted("{}={}", mask_name, shell_word(context.variables()[mask_name]));
 }
 
 Fixes mask_fixes(const Case& context, const std::optional<Strings>& reachable) {
@@ -50,25 +46,11 @@ std::optional<Finding> judge_empty_mask(const Case& context, const CudaFacts& cu
       .code = "no-visible-device",
       .status = is_certain ? Status::fail : Status::warn,
       .subject = mask_name,
-      .summary = formatted("{} leaves no GPU", mask_text(context)),
+      .summary = formatted("{} leaves no GPU", assignment(context, mask_name)),
       .evidence = {visible.remark.empty() ? "The driver has no such device."
                                           : formatted("As the driver reads it, {}.", visible.remark),
                    "PyTorch would say that CUDA is not available, and many programs would then run on the CPU."},
       .fixes = mask_fixes(context, reachable)};
-}
-
-Finding judge_closed_files(const Case& context, const DeviceFile& file) {
-  const bool by_cgroup = file.error == EPERM;
-  return {.code = "gpu-not-permitted",
-          .status = Status::fail,
-          .owner = by_cgroup && !in_job(context.variables()) ? Owner::user : Owner::node,
-          .subject = file.path,
-          .summary = formatted("this process may not open {} or any other GPU", file.path),
-          .evidence = {by_cgroup ? "A device cgroup closes them, as it does outside a job that asked for one."
-                                 : "The file's permissions shut this user out."},
-          .fixes = by_cgroup && !in_job(context.variables())
-                       ? Fixes{advice("Ask Slurm for a GPU, as in: srun --gres=gpu:1 gpuready")}
-                       : node_fixes(context, "Ask the admins for access to /dev/nvidia*.")};
 }
 
 Finding judge_unloaded_module(const Case& context) {
@@ -99,7 +81,9 @@ std::optional<Finding> judge_no_cuda_device(const Case& context) {
   if (has_hardware && !cuda.kernel_module && cuda.gpu_files.empty() && cuda.kernel_gpus.empty())
     return judge_unloaded_module(context);
   if (!cuda.gpu_files.empty() && !contains(cuda.gpu_files, 0, &DeviceFile::error))
-    return judge_closed_files(context, cuda.gpu_files.front());
+    return finding_for_closed_device(context, cuda.gpu_files.front());
+  // On another vendor's node the variable is not meant for CUDA.
+  if (!has_hardware && !context.devices.empty()) return std::nullopt;
   if (auto masked = judge_empty_mask(context, cuda, has_hardware)) return masked;
   if (!has_hardware) return std::nullopt;
   Finding finding{
@@ -139,13 +123,14 @@ void judge_cuda_devices(const Case& context, Report& report) {
     return;
   }
   const auto visible = read_visible_devices(context.variables()[mask_name], reachable);
-  Finding finding{.code = "visible-devices",
-                  .subject = mask_name,
-                  .summary = formatted("{} leaves {}, numbered from 0", mask_text(context), counted(shown, "GPU"))};
+  Finding finding{
+      .code = "visible-devices",
+      .subject = mask_name,
+      .summary = formatted("{} leaves {}, numbered from 0", assignment(context, mask_name), counted(shown, "GPU"))};
   if (!visible.remark.empty() || (visible.items.size() > shown && !is_mig)) {
     finding.code = "visible-devices-misread";
     finding.status = Status::warn;
-    finding.summary = formatted("{} leaves only {}", mask_text(context), counted(shown, "GPU"));
+    finding.summary = formatted("{} leaves only {}", assignment(context, mask_name), counted(shown, "GPU"));
     finding.evidence = {visible.remark.empty() ? "The first item that is no device here ends the list."
                                                : formatted("As the driver reads it, {}.", visible.remark)};
     finding.fixes = mask_fixes(context, reachable);

@@ -2,7 +2,7 @@
 #include "base/lists.hpp"
 #include "facts/allocation.hpp"
 #include "rules/blame.hpp"
-#include "rules/cuda_errors.hpp"
+#include "rules/device_errors.hpp"
 
 namespace gpuready {
 namespace {
@@ -112,7 +112,7 @@ void explain_versions(const Case& context, const CudaFacts& cuda, Report& report
   for (const auto& subject : subjects_of(context)) {
     const auto& package = subject.package;
     if (package.role == Role::framework && package.cuda)
-      add_once(parts, formatted("{} was built with {}", package.name, *package.cuda));
+      add_once(parts, formatted("{} uses {}", package.name, *package.cuda));
   }
   if (parts.size() < 2) return;
   report.findings.push_back({.code = "cuda-versions",
@@ -143,7 +143,8 @@ void judge_compat_override(const Case& context, const DriverOverride& found, Rep
 }  // namespace
 
 bool has_nvidia_hardware(const Snapshot& snapshot) {
-  const auto& [host, cuda] = snapshot.node;
+  const auto& host = snapshot.node.host;
+  const auto& cuda = snapshot.node.cuda;
   // A card bound to vfio-pci belongs to a virtual machine.
   const auto is_ours = [](const PciAccelerator& card) {
     return card.vendor == Vendor::nvidia && card.driver != "vfio-pci";

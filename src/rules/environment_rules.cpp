@@ -13,7 +13,9 @@ void judge_interpreter(const Environment& environment, Report& report) {
          .status = Status::fail,
          .subject = environment.name,
          .summary = formatted("{} {}", broken->path, broken->reason),
-         .fixes = {advice("Load the Python module that it was made with, or make the environment again.")}});
+         .fixes = {broken->path == "PYTHONHOME"
+                       ? command("unset PYTHONHOME")
+                       : advice("Load the Python module that it was made with, or make the environment again.")}});
   }
   if (!environment.python_on_path.empty()) {
     report.findings.push_back(
@@ -87,6 +89,18 @@ void judge_overlap(const Software& software, const Overlap& overlap, Report& rep
   report.findings.push_back(std::move(finding));
 }
 
+void judge_lost_packages(const Environment& environment, Report& report) {
+  for (const auto& [pinned, required_by] : environment.lost_packages) {
+    report.findings.push_back(
+        {.code = "package-incomplete",
+         .status = required_by.empty() ? Status::warn : Status::fail,
+         .subject = required_by.empty() ? std::string(before(pinned, "==")) : required_by,
+         .summary = formatted("{} is listed as installed, but its files are gone{}", pinned,
+                              required_by.empty() ? "" : formatted("; {} needs it", required_by)),
+         .fixes = {command(pip_install(&environment, {"--force-reinstall", "--no-deps", pinned}))}});
+  }
+}
+
 void judge_bad_paths(const Environment& environment, Report& report) {
   const auto add = [&](const std::vector<BadPath>& paths, const char* code, const char* trouble, const char* mend) {
     if (paths.empty()) return;
@@ -113,13 +127,20 @@ void judge_environments(const Case& context, Report& report) {
     judge_interpreter(environment, report);
     judge_shadows(context, environment, report);
     for (const auto& overlap : environment.overlaps) judge_overlap(software, overlap, report);
+    judge_lost_packages(environment, report);
     judge_bad_paths(environment, report);
-    if (software.packages.empty()) {
+  }
+  for (const auto& software : targets) {
+    const auto matters = [](const Package& package) {
+      return package.role == Role::framework || package.uses_accelerator();
+    };
+    const auto& name = software.environment ? software.environment->name : software.target;
+    if (std::ranges::none_of(software.packages, matters)) {
       report.findings.push_back(
           {.code = "no-gpu-software",
            .status = context.targets.source == TargetSource::named ? Status::not_checked : Status::pass,
-           .subject = environment.name,
-           .summary = formatted("{} has no GPU framework and no package with device code", environment.name)});
+           .subject = name,
+           .summary = formatted("{} has no GPU framework and no device code", name)});
     }
   }
   if (targets.empty() && context.snapshot.software->bad_inputs.empty()) {

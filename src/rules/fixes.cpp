@@ -70,7 +70,7 @@ std::string torch_wheel_command(const Subject& subject, const TorchBuild& build,
   }
   // A forced install brings the newest NumPy along, which neither an old torch nor its neighbours may accept.
   const auto numpy = subject.environment() != nullptr ? Version::parse(subject.environment()->numpy) : std::nullopt;
-  if (numpy && numpy < Version(2)) arguments.emplace_back("numpy<2");
+  if (into != nullptr && numpy && numpy < Version(2)) arguments.emplace_back("numpy<2");
   append(arguments, Strings{"--index-url", std::string(torch_indexes) + build.index});
   return pip_install(into, arguments);
 }
@@ -210,7 +210,29 @@ Fixes rebuilt_program(const Subject& subject, const std::vector<GpuTarget>& gpus
           advice(formatted("Without CMake: nvcc {}", join(flags, " ")))};
 }
 
-bool is_companion(const Package& package) { return package.name == "torchvision" || package.name == "torchaudio"; }
+// For the vendors whose builds, apart from PyTorch's wheels, are in no table.
+Fixes other_vendors_build(const Subject& subject, const std::vector<GpuTarget>& gpus) {
+  const auto& package = subject.package;
+  const auto vendor = gpus.front().vendor;
+  if (!std::ranges::all_of(gpus, [&](const GpuTarget& gpu) { return gpu.vendor == vendor; })) {
+    return {advice(formatted("No single build of {} serves {}. Keep an environment for each vendor.", package.name,
+                             gpus_text(gpus)))};
+  }
+  if (vendor == Vendor::habana)
+    return {
+        advice("Install the Gaudi software of the driver's release with habanalabs-installer.sh, or use its container "
+               "image.")};
+  if (package.name == "torch") return torch_wheel(subject, package, gpus);
+  Strings targets;
+  for (const auto& gpu : gpus) add_once(targets, gpu.arch);
+  if (package.role == Role::framework)
+    return {advice(formatted("Install {}'s build or plugin of {}.", names_of(vendor).title, package.name))};
+  if (vendor == Vendor::intel)
+    return {advice("Build it again with -fsycl-targets=spir64, which runs on every Intel GPU.")};
+  const auto list = shell_word(join(targets, ";"));
+  return {advice(package.extends == "torch" ? "Build it again with PYTORCH_ROCM_ARCH=" + list
+                                            : "Build it again with -DCMAKE_HIP_ARCHITECTURES=" + list)};
+}
 
 // The index that the installed torch came from, as its version says.
 Strings index_of(const Package& torch) {
@@ -260,7 +282,7 @@ Fix reinstall(const Subject& subject) {
                     version.empty()
                         ? package.distribution
                         : formatted("{}=={}", package.name == "jax" ? "jaxlib" : package.distribution, version)};
-  if (package.name == "torch" || is_companion(package)) append(arguments, index_of(package));
+  if (package.name == "torch" || is_torch_companion(package)) append(arguments, index_of(package));
   return command(pip_install(subject.environment(), arguments));
 }
 
@@ -272,28 +294,40 @@ Fixes fitting_build(const Subject& subject) {
                            : find_by(subject.environment()->shadows, package.distribution, &Shadow::name);
   if (shadow != nullptr) return {unshadow(subject.context, *shadow)};
   const auto gpus = gpus_to_serve(subject.context);
-  const auto* torch = package.name == "torch" ? &package
-                      : is_companion(package) ? find_by(subject.software.packages, "torch", &Package::name)
-                                              : nullptr;
+  if (std::ranges::any_of(gpus, [](const GpuTarget& gpu) { return gpu.vendor != Vendor::nvidia; }))
+    return other_vendors_build(subject, gpus);
+  const auto* torch = package.name == "torch"       ? &package
+                      : is_torch_companion(package) ? find_by(subject.software.packages, "torch", &Package::name)
+                                                    : nullptr;
   if (torch != nullptr) return torch_build(subject, *torch, gpus);
   if (package.role == Role::framework) return toolkit_framework(subject, gpus);
   if (package.role == Role::program || package.installer == Installer::conda) return rebuilt_program(subject, gpus);
-  auto fixes = rebuilt_extension(subject, gpus);
-  if (package.installer == Installer::pip)
-    fixes.push_back(advice(
-        formatted("Look for another release of {} that is built for {}.", package.distribution, gpus_text(gpus))));
-  return fixes;
+  if (package.installer == Installer::local) return rebuilt_extension(subject, gpus);
+  const auto another =
+      advice(formatted("Install a release of {} that is built for {}.", package.distribution, gpus_text(gpus)));
+  // These publish no source distribution, and an old driver needs another toolkit rather than another target.
+  const bool is_binary_only =
+      is_torch_companion(package) || package.name.starts_with("cupy") || package.name.starts_with("nvidia-");
+  const auto is_too_old = [&](const GpuTarget& gpu) {
+    return package.cuda && gpu.driver.runs_cuda(*package.cuda) == false;
+  };
+  if (package.name == "bitsandbytes")
+    return {command(pip_install(subject.environment(), {"--upgrade", "--no-deps", "bitsandbytes"})), another};
+  if (is_binary_only || std::ranges::any_of(gpus, is_too_old) || subject.environment()->kind == EnvironmentKind::wheel)
+    return {another};
+  return {rebuilt_extension(subject, gpus).front(), another};
 }
 
 Fixes matching_extension(const Subject& subject) {
   const auto& package = subject.package;
   const auto* torch = find_by(subject.software.packages, "torch", &Package::name);
+  if (package.name == "bitsandbytes") return fitting_build(subject);
   if (package.installer == Installer::conda) {
-    const bool cuda = torch != nullptr && torch->cuda && is_companion(package);
+    const bool cuda = torch != nullptr && torch->cuda && is_torch_companion(package);
     return {command(conda_install(subject, {package.distribution + (cuda ? "=*=cuda*" : "")},
                                   torch != nullptr ? torch->cuda : std::nullopt))};
   }
-  if (torch == nullptr || !(is_companion(package) || package.name == "xformers"))
+  if (torch == nullptr || !(is_torch_companion(package) || package.name == "xformers"))
     return rebuilt_extension(subject, gpus_to_serve(subject.context));
   // With torch pinned, pip itself finds the release that goes with it.
   Strings arguments{formatted("torch=={}", before(torch->version, "+")), package.distribution};

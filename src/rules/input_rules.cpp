@@ -6,11 +6,13 @@ namespace gpuready {
 namespace {
 
 // A hang or crash in these is the node's fault. Anywhere else it only leaves something unchecked.
-constexpr std::array driver_probes{"cuda"};
+bool is_driver_probe(const std::string& probe) {
+  return contains(all_vendors, probe, [](Vendor vendor) { return names_of(vendor).probe; });
+}
 
 std::string steps_text(const Interruption& interruption) {
   const auto describe = [](const Step& step) {
-    return step.device ? formatted("{} on GPU {}", step.call, *step.device) : step.call;
+    return step.device ? formatted("{} on device {}", step.call, *step.device) : step.call;
   };
   return interruption.steps.empty() ? "its last step" : listed(mapped(interruption.steps, describe));
 }
@@ -23,7 +25,7 @@ Finding judge_interruption(const Case& context, const Interruption& interruption
   if (interruption.ending == Ending::not_started) {
     finding.summary = formatted("the {} probe could not be started: {}", interruption.probe, interruption.detail);
     finding.fixes = {advice("End some of your processes, or look at `ulimit -u` and `ulimit -n`.")};
-  } else if (!contains(driver_probes, interruption.probe) || steps.starts_with("reading the toolkit")) {
+  } else if (!is_driver_probe(interruption.probe) || steps.starts_with("reading the toolkit")) {
     finding.summary = formatted("{} {} {}", steps, hung ? "did not finish in" : "ended with", interruption.detail);
     finding.fixes = {advice(hung ? "The file system may be slow. Try again, or allow longer with --timeout."
                                  : "This is a fault in gpuready. Please report it with the output of --format json.")};

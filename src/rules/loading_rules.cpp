@@ -187,9 +187,9 @@ void explain_unusable(const Subject& subject, const LoadProblem& problem, Findin
     finding.summary = formatted("{} is built for another Python than {}", subject.package.name,
                                 environment != nullptr ? environment->python_version.value_or(Version()) : Version());
     finding.evidence = {formatted("It has only {}.", problem.need.empty() ? file : problem.need)};
-    if (!is_under(problem.requester, environment->prefix) && environment->kind != EnvironmentKind::wheel) {
-      finding.fixes = {advice(formatted("Take {} off the import path: it belongs to another Python.",
-                                        parent_of(subject.package.location)))};
+    if (subject.context.variables()["PYTHONPATH"].contains(parent_of(subject.package.location))) {
+      finding.cause = parent_of(subject.package.location);
+      finding.fixes = {unshadow(subject.context, {.folder = finding.cause, .source = "PYTHONPATH"})};
     }
   }
 }

@@ -1,23 +1,24 @@
 #include "base/lists.hpp"
 #include "facts/allocation.hpp"
 #include "rules/blame.hpp"
-#include "rules/cuda_errors.hpp"
+#include "rules/device_errors.hpp"
 
 namespace gpuready {
 namespace {
 
-struct Device {
+struct Candidate {
+  std::optional<Vendor> vendor;
   // "GPU 0", "the CPU".
   std::string subject;
   // For a ticket.
   std::string identity;
-  // What its units are called.
+  // What its units are called, if a kernel can tell them apart.
   std::string unit;
 };
 
 std::string precision_text(const MatmulResult& result) { return result.precision == Precision::fp32 ? "FP32" : "FP64"; }
 
-Finding wrong_result(const Case& context, const Device& device, const Trial& trial, const MatmulResult& result) {
+Finding wrong_result(const Case& context, const Candidate& device, const Trial& trial, const MatmulResult& result) {
   Finding finding{.code = "matmul-wrong", .status = Status::fail, .owner = Owner::node, .subject = device.subject};
   if (result.unwritten_values == result.values) {
     finding.summary = formatted("{} reported success, but computed nothing", device.subject);
@@ -27,23 +28,24 @@ Finding wrong_result(const Case& context, const Device& device, const Trial& tri
     const auto& first = result.first_wrong.value();
     finding.summary = formatted("{} computed {} of {} {} values wrongly", device.subject, result.wrong_values,
                                 result.values, precision_text(result));
-    finding.evidence = {formatted("The first{} has the bits {:#x}, not {:#x} (inputs from seed {}).",
-                                  first.unit ? formatted(", from {} {},", device.unit, *first.unit) : "",
-                                  first.seen_bits, first.expected_bits, trial.seed)};
+    finding.evidence = {
+        formatted("The first{} has the bits {:#x}, not {:#x} (inputs from seed {}).",
+                  first.unit && !device.unit.empty() ? formatted(", from {} {},", device.unit, *first.unit) : "",
+                  first.seen_bits, first.expected_bits, trial.seed)};
   }
   finding.evidence.push_back(formatted("Results from {} cannot be trusted.", device.identity));
   finding.fixes = node_fixes(context, "");
   return finding;
 }
 
-Finding judge_trial(const Case& context, const Device& device, const Trial& trial) {
+Finding judge_trial(const Case& context, const Candidate& device, const Trial& trial) {
   int units = trial.units;
   for (const auto& result : trial.results) {
     if (result.wrong_values > 0) return wrong_result(context, device, trial, result);
     units = std::min(units, result.units_used);
   }
   if (trial.error) {
-    auto finding = finding_for_cuda_error(context, *trial.error, device.subject);
+    auto finding = finding_for_error(context, device.vendor.value(), *trial.error, device.subject);
     finding.evidence.push_back(formatted("{} is {}.", device.subject, device.identity));
     return finding;
   }
@@ -51,8 +53,9 @@ Finding judge_trial(const Case& context, const Device& device, const Trial& tria
   Finding finding{.code = "matmul-exact",
                   .owner = Owner::node,
                   .subject = device.subject,
-                  .summary = formatted("{}: {} exact on {} of {}", device.subject, precisions, units,
-                                       counted(static_cast<std::size_t>(trial.units), device.unit))};
+                  .summary = formatted("{}: {} exact", device.subject, precisions)};
+  if (!device.unit.empty())
+    finding.summary += formatted(" on {} of {}", units, counted(static_cast<std::size_t>(trial.units), device.unit));
   if (!trial.kernel.empty()) finding.evidence = {formatted("The kernel was {}.", trial.kernel)};
   if (units < trial.units) {
     finding.code = "matmul-incomplete";
@@ -64,11 +67,20 @@ Finding judge_trial(const Case& context, const Device& device, const Trial& tria
   return finding;
 }
 
-Device cuda_device(const CudaFacts& cuda, int index) {
-  const auto& device = cuda.devices->at(static_cast<std::size_t>(index));
-  auto identity = device.name + (device.address ? " at " + device.address->text() : "");
-  if (!device.uuid.empty()) identity += formatted(" ({})", device.uuid);
-  return {.subject = formatted("GPU {}", index), .identity = std::move(identity), .unit = "SM"};
+Candidate candidate_for(const Case& context, const std::string& probe, const Trial& trial) {
+  for (const auto& device : context.devices) {
+    const bool is_gaudi = device.vendor == Vendor::habana;
+    if (names_of(device.vendor).probe != probe || (is_gaudi ? device.card : device.index) != trial.device) continue;
+    Candidate candidate{device.vendor, is_gaudi ? formatted("Gaudi module {}", device.card) : device.label(),
+                        device.name + (device.address ? " at " + device.address->text() : "")};
+    if (trial.tile) candidate.subject += formatted(" (card {} tile {})", device.card, *trial.tile);
+    if (device.vendor != Vendor::nvidia) return candidate;
+    const auto& uuid = context.snapshot.node.cuda->devices->at(static_cast<std::size_t>(device.index)).uuid;
+    if (!uuid.empty()) candidate.identity += formatted(" ({})", uuid);
+    candidate.unit = "SM";
+    return candidate;
+  }
+  return {std::nullopt, "the CPU", "this CPU", "core"};
 }
 
 }  // namespace
@@ -77,18 +89,17 @@ void judge_matmul(const Case& context, Report& report) {
   const auto& snapshot = context.snapshot;
   for (const auto& [probe, trials] : snapshot.trials) {
     for (const auto& trial : trials) {
-      const auto device = probe == "cpu" ? Device{"the CPU", "this CPU", "core"}
-                                         : cuda_device(snapshot.node.cuda.value(), trial.device);
-      report.findings.push_back(judge_trial(context, device, trial));
+      report.findings.push_back(judge_trial(context, candidate_for(context, probe, trial), trial));
     }
   }
-  const auto& cuda = snapshot.node.cuda;
-  if (cuda && cuda->devices && !cuda->devices->empty() && in_job_without_gpus(context.variables())) {
+  const auto seen = std::ranges::count_if(
+      context.devices, [](const Device& device) { return device.vendor != Vendor::habana && !device.incidental; });
+  if (seen > 0 && in_job_without_gpus(context.variables())) {
     report.findings.push_back({.code = "gpu-not-granted",
                                .status = Status::not_checked,
                                .subject = "the job",
                                .summary = formatted("this job can see {} but was granted none, so none was touched",
-                                                    counted(cuda->devices->size(), "GPU")),
+                                                    counted(static_cast<std::size_t>(seen), "GPU")),
                                .fixes = {advice("Ask for one, as in: sbatch --gres=gpu:1")}});
   }
 }

@@ -1,6 +1,7 @@
 // Whether there is a GPU to speak of, here or by name.
 #include "base/lists.hpp"
 #include "facts/allocation.hpp"
+#include "rules/blame.hpp"
 #include "rules/rules.hpp"
 
 namespace gpuready {
@@ -32,14 +33,33 @@ void judge_named(const Case& context, Report& report) {
   }
 }
 
+// NVIDIA's are told with their driver.
+void judge_unbound_cards(const Case& context, Report& report) {
+  const auto& host = context.snapshot.node.host;
+  for (const auto& card : host && host->accelerators ? *host->accelerators : std::vector<PciAccelerator>{}) {
+    if (card.vendor == Vendor::nvidia || !card.driver.empty() || in_job_without_gpus(context.variables())) continue;
+    const auto title = names_of(card.vendor).title;
+    report.findings.push_back(
+        {.code = "driver-not-loaded",
+         .status = Status::fail,
+         .owner = Owner::node,
+         .subject = card.address.text(),
+         .summary = formatted("the {} card {} at {} has no kernel driver", title, card.id, card.address),
+         .fixes = node_fixes(context, "Ask the admins to install or load it."),
+         .cause = std::string(title)});
+  }
+}
+
 void judge_local(const Case& context, Report& report) {
-  const auto& cuda = context.snapshot.node.cuda;
-  const bool has_cuda = cuda && cuda->devices && !cuda->devices->empty();
+  judge_unbound_cards(context, report);
   const auto required = context.question.require;
   const bool is_explained =
-      contains(report.findings, Status::fail, &Finding::status) || context.snapshot.interruptions.contains("cuda");
-  const bool is_cpu_job = in_job_without_gpus(context.variables());
-  const bool is_met = has_cuda && !is_cpu_job && (required == Required::any || required == Required::cuda);
+      contains(report.findings, Status::fail, &Finding::status) || !context.snapshot.interruptions.empty();
+  const bool is_cpu_job = in_job_without_gpus(context.variables()) && !context.snapshot.trials.contains("gaudi");
+  const bool is_met = !is_cpu_job && std::ranges::any_of(context.devices, [&](const Device& device) {
+    return required == Required::any ? device.confirmed
+                                     : enum_name(required) == enum_name(names_of(device.vendor).backend);
+  });
   if (required != Required::none && !is_met && !is_explained) {
     report.findings.push_back(
         {.code = "accelerator-required",
@@ -48,7 +68,7 @@ void judge_local(const Case& context, Report& report) {
          .summary = formatted("--require {} is not met: {}", enum_name(required),
                               is_cpu_job ? "this job was granted no GPU" : "no such device is usable here"),
          .fixes = {advice("Run it in a job that asks for one, as in: srun --gres=gpu:1 gpuready")}});
-  } else if (!has_cuda && !is_explained) {
+  } else if (std::ranges::all_of(context.devices, &Device::incidental) && !is_explained) {
     report.findings.push_back(
         {.code = "no-gpu-here",
          .owner = Owner::node,

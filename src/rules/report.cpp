@@ -1,16 +1,28 @@
 #include "rules/report.hpp"
 
+#include <span>
+
 #include "base/lists.hpp"
 #include "base/paths.hpp"
+#include "model/placement.hpp"
 #include "rules/rules.hpp"
 
 namespace gpuready {
 namespace {
 
 // A rule may look at what those before it found.
-constexpr std::array check_rules{judge_inputs, judge_workers,    judge_cuda_driver,  judge_libcuda_overrides,
-                                 judge_matmul, judge_presence,   judge_environments, judge_loading,
-                                 judge_builds, judge_device_code};
+constexpr std::array check_rules{judge_inputs,     judge_workers,    judge_cuda_driver,  judge_libcuda_overrides,
+                                 judge_level_zero, judge_rocm,       judge_gaudi,        judge_matmul,
+                                 judge_locality,   judge_presence,   judge_environments, judge_loading,
+                                 judge_builds,     judge_device_code};
+
+Report run_rules(std::span<void (*const)(const Case&, Report&)> rules, const Snapshot& snapshot,
+                 const Question& question, Report report) {
+  const Case context{snapshot, question, report.targets, report.devices};
+  for (const auto rule : rules) rule(context, report);
+  report.settle();
+  return report;
+}
 
 }  // namespace
 
@@ -19,7 +31,7 @@ std::string Subject::title() const { return std::string(trim(package.name + " " 
 const Package* Subject::base() const { return find_by(software.packages, package.extends, &Package::name); }
 
 std::string Subject::shown(std::string_view path) const {
-  const auto tidy = tidy_path(path);
+  auto tidy = tidy_path(path);
   if (environment() == nullptr) return tidy;
   for (const auto& folder : environment()->import_path) {
     if (is_under(tidy, folder) && is_under(folder, environment()->prefix))
@@ -75,20 +87,25 @@ void Report::settle() {
 }
 
 Report judge(const Snapshot& snapshot, const Question& question) {
-  Report report{.targets = choose_targets(snapshot, question)};
-  const Case context{snapshot, question, report.targets};
-  for (const auto rule : check_rules) rule(context, report);
-  report.settle();
-  return report;
+  return run_rules(check_rules, snapshot, question,
+                   {.targets = choose_targets(snapshot, question), .devices = visible_devices(snapshot)});
 }
 
 Report judge_inspection(const Snapshot& snapshot) {
-  Report report;
-  const Question question;
-  const Case context{snapshot, question, report.targets};
-  judge_inputs(context, report);
-  judge_workers(context, report);
-  report.settle();
+  return run_rules(std::array{judge_inputs, judge_workers}, snapshot, {}, {});
+}
+
+Report judge_map(const Snapshot& snapshot, const Question& question) {
+  constexpr std::array rules{judge_workers, judge_cuda_driver, judge_level_zero, judge_rocm,
+                             judge_gaudi,   judge_locality,    judge_ranks};
+  auto listing = question;
+  listing.expects_trials = false;
+  auto report = run_rules(rules, snapshot, listing,
+                          {.targets = choose_targets(snapshot, question), .devices = mapped_devices(snapshot)});
+  // That a driver starts is not what was asked.
+  std::erase_if(report.findings, [](const Finding& finding) {
+    return finding.code == "driver-starts" || finding.code == "cuda-versions";
+  });
   return report;
 }
 

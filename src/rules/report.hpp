@@ -18,10 +18,14 @@ enum class ExitCode : std::uint8_t { fine = 0, will_fail = 1, bad_call = 2, node
 
 struct Report {
   Targets targets;
+  std::vector<Device> devices;
   std::vector<Column> columns;
   // Worst first.
   Findings findings;
 
+  void add(std::optional<Finding> finding) {
+    if (finding) findings.push_back(std::move(*finding));
+  }
   [[nodiscard]] Status status() const;
   [[nodiscard]] ExitCode exit_code(bool strict) const;
   // Folds findings that share a cause, and sorts them.
@@ -32,5 +36,16 @@ struct Report {
 Report judge(const Snapshot& snapshot, const Question& question);
 // What `inspect` has to say beyond its listing.
 Report judge_inspection(const Snapshot& snapshot);
+// What `map` has to say about masks and placement.
+Report judge_map(const Snapshot& snapshot, const Question& question);
+
+struct DeviceChoice {
+  // "hpu", "cuda", "xpu" or "cpu". Empty if an accelerator was required and none is usable.
+  std::string device;
+  // One for each vendor that was considered.
+  Strings reasons;
+  Report report;
+};
+DeviceChoice choose_device(const Snapshot& snapshot, Required required);
 
 }  // namespace gpuready

@@ -9,6 +9,7 @@ struct Case {
   const Snapshot& snapshot;
   const Question& question;
   const Targets& targets;
+  const std::vector<Device>& devices;
 
   [[nodiscard]] const Variables& variables() const { return snapshot.context.variables; }
   // There are GPUs that the software has to run on, even if some are not recognised.
@@ -39,6 +40,11 @@ void judge_inputs(const Case& context, Report& report);
 void judge_workers(const Case& context, Report& report);
 void judge_cuda_driver(const Case& context, Report& report);
 void judge_libcuda_overrides(const Case& context, Report& report);
+void judge_level_zero(const Case& context, Report& report);
+void judge_rocm(const Case& context, Report& report);
+void judge_gaudi(const Case& context, Report& report);
+void judge_locality(const Case& context, Report& report);
+void judge_ranks(const Case& context, Report& report);
 void judge_matmul(const Case& context, Report& report);
 void judge_presence(const Case& context, Report& report);
 void judge_environments(const Case& context, Report& report);
@@ -52,6 +58,8 @@ bool has_nvidia_hardware(const Snapshot& snapshot);
 std::optional<Finding> judge_no_cuda_device(const Case& context);
 // Whether the devices that the driver shows are all that it should.
 void judge_cuda_devices(const Case& context, Report& report);
+// One package against one GPU of AMD's or Intel's, or a Gaudi. "{}" in the summary stands for the GPU.
+Finding judge_offload_code(const Subject& subject, const GpuTarget& gpu);
 // What the libraries and compilers that a package uses make of one GPU.
 Findings judge_components(const Subject& subject, const GpuTarget& gpu);
 

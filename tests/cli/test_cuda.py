@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.environments import write
-from tests.support.native import link
+from tests.support.native import compiles, link, same_calls
 from tests.support.running import BINARY, SOURCE, check, environment_with, fake, run
 
 TOOLKIT = SOURCE / ".deps/cuda-headers/targets/x86_64-linux"
@@ -137,7 +137,7 @@ def test_a_hung_driver_is_named_within_the_deadline_and_the_rest_is_kept(gpu, to
     result = gpu("devices=2 hang=cuCtxSynchronize@1", torch_env.prefix, "--timeout", "3")
     assert time.monotonic() - start < 30
     assert (result.exit, result.problems) == (3, ["fail driver-hung"])
-    assert "cuCtxSynchronize on GPU 1" in result["driver-hung"]["summary"]
+    assert "cuCtxSynchronize on device 1" in result["driver-hung"]["summary"]
     assert {"matmul-exact", "driver-starts", "arch-built"} <= set(result.codes)
 
 
@@ -298,34 +298,7 @@ def test_declarations_and_error_names_agree_with_nvidias_header():
         f"static_assert({re.search(rf'attribute_{mine} = ([0-9]+)', ours)[1]} == CU_DEVICE_ATTRIBUTE_{theirs});"
         for mine, theirs in attributes.items()
     ]
-    calls = re.findall(r'constexpr Call<([^>]*)>\s+\w+\{"(\w+)"', ours)
-    assert len(calls) > 20
-    checks += [f"static_assert(same(&{symbol}, Call<{parameters}>{{}}));" for parameters, symbol in calls]
-    program = """
-        #include <array>
-        #include <cuda.h>
-        #include <type_traits>
-        using Handle = void*; using DevicePointer = unsigned long; using Uuid = std::array<char, 16>;
-        template <class...> struct Call {};
-        template <class T> constexpr auto shape() {
-          using Target = std::remove_pointer_t<T>;
-          if constexpr (std::is_pointer_v<T> && requires { sizeof(Target); }) return 1000 + sizeof(Target);
-          else return sizeof(T);
-        }
-        template <class... Theirs, class... Ours>
-        constexpr bool same(CUresult (*)(Theirs...), Call<Ours...>) { return ((shape<Theirs>() == shape<Ours>()) && ...); }
-    """
-    command = [
-        os.environ.get("GPUREADY_CXX", "c++"),
-        "-std=c++20",
-        "-w",
-        "-fsyntax-only",
-        f"-I{TOOLKIT}/include",
-        "-xc++",
-        "-",
-    ]
-    compiled = subprocess.run(command, input=program + "\n".join(checks), text=True, capture_output=True)
-    assert compiled.returncode == 0, compiled.stderr
+    compiles('#include <cuda.h>\n#include "probes/cuda/driver_api.hpp"\n' + "".join(checks) + same_calls(ours, "gpuready::cuda"), f"-I{TOOLKIT}/include")
 
 
 def test_text_report(machine):

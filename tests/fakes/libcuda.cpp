@@ -38,9 +38,10 @@ struct Context {
   std::list<Function> functions;
 
   void* at(std::uint64_t address, std::size_t bytes) {
-    auto block = memory.upper_bound(address);
-    if (block == memory.begin() || address + bytes > (--block)->first + block->second.size())
-      throw std::out_of_range("device memory");
+    const auto next = memory.upper_bound(address);
+    if (next == memory.begin()) throw std::out_of_range("device memory");
+    const auto block = std::prev(next);
+    if (address + bytes > block->first + block->second.size()) throw std::out_of_range("device memory");
     return block->second.data() + (address - block->first);
   }
 };
@@ -187,7 +188,7 @@ FAKE_EXPORT int cuModuleLoadDataEx(std::string** module, const char* image, unsi
     const int capability = setting("capability", *current, "90");
     if (header.e_machine != EM_CUDA || driver().script.text("cubins") == "refuse") return invalid_image;
     if (target / 10 != capability / 10 || target > capability) return no_binary;
-    ptx << std::ifstream(SOURCE_FOLDER "/probes/cuda/kernel/compute_30.ptx").rdbuf();
+    ptx << std::ifstream(SOURCE_FOLDER "/kernels/cuda/compute_30.ptx").rdbuf();
   } else {
     ptx << image;
   }
@@ -210,12 +211,6 @@ FAKE_EXPORT int cuMemAlloc_v2(std::uint64_t* address, std::size_t bytes) {
 
 FAKE_EXPORT int cuMemFree_v2(std::uint64_t address) {
   return in_context("cuMemFree", [&](Context& context) { context.memory.erase(address); });
-}
-
-FAKE_EXPORT int cuMemsetD32_v2(std::uint64_t address, unsigned word, std::size_t count) {
-  return in_context("cuMemsetD32", [&](Context& context) {
-    std::fill_n(static_cast<unsigned*>(context.at(address, count * 4)), count, word);
-  });
 }
 
 FAKE_EXPORT int cuMemcpyHtoD_v2(std::uint64_t to, const void* from, std::size_t bytes) {

@@ -13,7 +13,7 @@ from tests.support.running import BINARY, BUILD, SOURCE
 from tests.support.timing import measure, show
 
 OUTPUT = Path(sys.argv[1])
-KERNELS = SOURCE / "probes/cuda/kernel"
+KERNELS = SOURCE / "kernels/cuda"
 outcomes: list[bool] = []
 
 

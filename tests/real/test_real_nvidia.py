@@ -95,7 +95,7 @@ def test_the_shipped_ptx_assembles_for_every_target(folder, name):
     ptxas = next((REAL / name).glob("**/bin/ptxas"))
     for target in "sm_50", "sm_75", "sm_90", "sm_103", "sm_121":
         subprocess.run(
-            [ptxas, "-arch", target, SOURCE / "probes/cuda/kernel/compute_30.ptx", "-o", folder / "out"],
+            [ptxas, "-arch", target, SOURCE / "kernels/cuda/compute_30.ptx", "-o", folder / "out"],
             check=True,
             capture_output=True,
         )

@@ -1,6 +1,7 @@
 """Tiny real ELF files, made with the C compiler."""
 
 import os
+import re
 import shutil
 import struct
 import subprocess
@@ -105,3 +106,43 @@ def cut_short(path: Path) -> Path:
     path.unlink()
     path.write_bytes(content[: len(content) // 2])
     return path
+
+
+def bundle(targets: str) -> bytes:
+    """One plain bundle of AMD code, with filler for the code."""
+    names = [b"host-x86_64-unknown-linux", *(b"hipv4-amdgcn-amd-amdhsa--" + target.encode() for target in targets.split())]
+    table = b"".join(struct.pack("<QQQ", 1024, 16, len(name)) + name for name in names)
+    return (b"__CLANG_OFFLOAD_BUNDLE__" + struct.pack("<Q", len(names)) + table).ljust(1040, b"\0")
+
+
+def compiles(source: str, *flags: object) -> None:
+    """Asserts that C++ full of static_asserts compiles against the machine's own headers."""
+    root = Path(__file__).resolve().parents[2]
+    command = [shutil.which("g++") or os.environ["GPUREADY_CXX"], "-std=c++23", "-w", "-fsyntax-only", "-DFMT_HEADER_ONLY", f"-I{root}", f"-I{root}/src"]
+    command += ["-idirafter", f"{root}/.deps/toolchain/include", *map(str, flags), "-xc++", "-"]
+    compiled = subprocess.run(command, input=SAME_SHAPE + source, text=True, capture_output=True)
+    assert compiled.returncode == 0, compiled.stderr
+
+
+# same(&their_function, our_call): each parameter has the same size, and what a pointer leads to is no larger than ours.
+SAME_SHAPE = """
+#include <cstddef>
+#include "collect/trials.hpp"
+template <class Theirs, class Ours> constexpr bool fits() {
+  using Target = std::remove_pointer_t<Theirs>;
+  if constexpr (std::is_pointer_v<Theirs> && !std::is_void_v<Target> && requires { sizeof(Target); }) {
+    return std::is_pointer_v<Ours> && sizeof(Target) <= sizeof(std::remove_pointer_t<Ours>);
+  }
+  return sizeof(Theirs) == sizeof(Ours);
+}
+template <class Result, class... Theirs, class... Ours>
+constexpr bool same(Result (*)(Theirs...), gpuready::Call<Ours...>) { return (fits<Theirs, Ours>() && ...); }
+"""
+
+
+def same_calls(source: str, namespace: str) -> str:
+    """A static_assert for each call that a probe declares."""
+    calls = re.findall(r'constexpr Call<[^;]*?>\s+(\w+)\{\s*"(\w+)"', source)
+    calls += [(f"module_calls.{name}", symbol) for name, symbol in re.findall(r'\.(\w+) = \{"(\w+)"\}', source)]
+    assert len(calls) > 10
+    return "".join(f"static_assert(same(&::{symbol}, {namespace}::{name}));\n" for name, symbol in calls)

@@ -31,7 +31,7 @@ Report judge_on_node(const Row& row) {
   auto& cuda = snapshot.node.cuda.emplace(
       CudaFacts{.gpu_files = {{"/dev/nvidia0"}}, .library = Missing{.reason = Absence::absent}});
   if (row.at("condition") == "no-libcuda") return verdict(snapshot);
-  cuda.library = CudaLibrary{.path = "/usr/lib64/libcuda.so.1"};
+  cuda.library = VendorLibrary{.path = "/usr/lib64/libcuda.so.1"};
   cuda.driver_cuda = version(row.at("driver_cuda"));
   cuda.devices =
       std::vector<CudaDevice>{{.name = "GPU", .capability = *Capability::parse(row.at("device_capability"))}};

@@ -45,7 +45,8 @@ TEST_CASE("GPUs are known as people spell them") {
 }
 
 TEST_CASE("every model has a generation") {
-  for (const auto& model : nvidia_models()) CHECK(generation_of(model.capability) != nullptr);
+  for (const auto& model : gpu_models())
+    CHECK((model.vendor != Vendor::nvidia || generation_of(model.capability) != nullptr));
 }
 
 TEST_CASE("CUDA_VISIBLE_DEVICES is read as the driver reads it") {

@@ -3,6 +3,7 @@
 #include <ar.h>
 
 #include "base/paths.hpp"
+#include "probes/software/binary/offload.hpp"
 
 namespace gpuready {
 namespace {
@@ -68,7 +69,9 @@ DeviceCode read_device_code(ByteReader& file, const Elf& elf, Coverage coverage)
   if (!elf.is_64_bit_little_endian()) return {.incomplete = formatted("it is a {} file", elf.machine())};
   if (elf.header.e_machine == EM_CUDA) return read_cubin_file(file, elf);
   if (elf.sections.empty()) return {.incomplete = "its section table has been stripped"};
-  return read_fatbin_sections(file, elf, coverage);
+  auto code = read_fatbin_sections(file, elf, coverage);
+  code.add(read_offload_sections(file, elf));
+  return code;
 }
 
 InspectedFile read_binary(Files& files, const std::string& path, ByteReader& file) {

@@ -109,7 +109,8 @@ std::optional<Framework> read_numba(const Site& site, bool stands_alone) {
   if (const auto* installed = site.inventory.distribution("numba")) package.version = installed->version;
   Strings roots{site.interpreter.environment.prefix};
   append(roots, toolkit_roots(site));
-  roots.push_back(site.usr_local + "/cuda");
+  // A toolkit that merely happens to be on the machine is no sign that Numba is meant for the GPU.
+  if (has_cuda_package) roots.push_back(site.usr_local + "/cuda");
   Strings compilers;
   Strings libdevices;
   for (const auto* wheel : {"nvidia/cu13", "nvidia/cuda_nvcc"}) {
@@ -123,7 +124,8 @@ std::optional<Framework> read_numba(const Site& site, bool stands_alone) {
     for (const auto* place : {"/nvvm/libdevice", "/lib"}) libdevices.push_back(root + place + "/libdevice.10.bc");
   }
   package.backend = has_cuda_package || !compilers.empty() ? Backend::cuda : Backend::cpu;
-  if (package.backend == Backend::cpu) return numba;
+  if (package.backend == Backend::cpu)
+    return site.files().exists(site.usr_local + "/cuda/nvvm") ? std::nullopt : std::optional(std::move(numba));
   numba.require_for_gpu(compilers.empty() ? "libnvvm.so" : compilers.front(), 0);
   numba.add_tool("libdevice", libdevices);
   numba.finish();

@@ -132,6 +132,12 @@ void Framework::finish() {
       cudnn->needs = describe_component(site_->files(), &site_->inventory, "cudnn", {.path = cudnn->hides}).version;
     }
   }
+  if (imports()) check_component_files(site_->objects, site_->inventory, package);
+  const auto* own = site_->inventory.distribution(parts.front());
+  if (const auto init = package.location + "/__init__.py";
+      own != nullptr && contains(own->packages, name_of(package.location)) && !site_->files().exists(init)) {
+    package.absent_files.push_back(init);
+  }
   if (package.installer == Installer::conda) return;
   for (const auto& part : parts) {
     const auto* distribution = site_->inventory.distribution(part);

@@ -75,6 +75,11 @@ inline constexpr const char* torch_targets_header = "include/ATen/cuda/CUDAConfi
 void separate_bundled_code(std::string_view header, Package& torch);
 void describe_tensorflow(std::string_view build_info_py, Package& package);
 
+void add_torch_plugins(const Site& site, Framework& torch);
+// For TensorFlow and JAX. True if it makes an Intel build of them.
+bool add_intel_plugin(const Site& site, Framework& framework);
+void load_level_zero(Framework& framework);
+
 // Nothing if it is not installed.
 std::optional<Framework> read_torch(const Site& site);
 std::optional<Framework> read_tensorflow(const Site& site);

@@ -55,8 +55,8 @@ void load_global_dependencies(const Site& site, Framework& torch, std::string_vi
 
 // libtorch_cuda_linalg.so is mostly MAGMA and cuSOLVER, which choose kernels for each GPU.
 bool holds_torch_kernels(std::string_view name) {
-  return name == "libtorch.so" || name == "libcaffe2_gpu.so" ||
-         (name.starts_with("libtorch_cuda") && !name.contains("linalg"));
+  return name == "libtorch.so" || name == "libcaffe2_gpu.so" || name == "libtorch_hip.so" ||
+         name.starts_with("libtorch_xpu") || (name.starts_with("libtorch_cuda") && !name.contains("linalg"));
 }
 
 void load(const Site& site, Framework& torch) {
@@ -75,11 +75,21 @@ void load(const Site& site, Framework& torch) {
   for (const auto& path : libraries) {
     if (!holds_torch_kernels(name_of(path)) || (site.objects.get(path).error && !is_under(path, lib))) continue;
     if (!torch.process.find(name_of(path))) torch.require(path);
-    if (torch.package.backend == Backend::cuda) torch.add_code_file(path);
+    if (torch.package.backend != Backend::cpu) torch.add_code_file(path);
   }
   for (const auto* late : {"libcaffe2_nvrtc.so", "libtorch_cuda_linalg.so"}) {
     if (contains(libraries, path_in(lib, late))) torch.require_for_gpu(path_in(lib, late), 0);
   }
+}
+
+// rocBLAS reads its kernels from files that are named for their target, and stops if there is none.
+void add_rocblas_data(const Site& site, Package& torch) {
+  const auto folder = torch.location + "/lib/rocblas/library";
+  Bundle bundle{.count = 1};
+  for (const auto& path : site.files().glob(folder, "*gfx[0-9]*")) {
+    add_once(bundle.targets, "gfx" + std::string(words(after(name_of(path), "gfx"), ".-_").at(0)));
+  }
+  if (!bundle.targets.empty()) torch.files.push_back({.path = folder, .code = {.bundles = {bundle}}});
 }
 
 }  // namespace
@@ -137,8 +147,11 @@ std::optional<Framework> read_torch(const Site& site) {
   }
   describe_torch(*version_py, package);
   torch.note_cudnn_floor(distribution);
+  add_torch_plugins(site, torch);
   load(site, torch);
+  if (package.runs_on(Backend::xpu)) load_level_zero(torch);
   torch.finish();
+  if (package.backend == Backend::rocm) add_rocblas_data(site, package);
   const auto main_library = package.location + "/lib/libtorch_cuda.so";
   if (package.backend == Backend::cuda && package.files.empty() && !site.files().exists(main_library)) {
     add_once(package.absent_files, main_library);

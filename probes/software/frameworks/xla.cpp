@@ -100,6 +100,12 @@ std::optional<Framework> read_tensorflow(const Site& site) {
   describe_tensorflow(build_info, package);
   tensorflow.note_cudnn_floor(site.inventory.distribution(package.distribution));
   tensorflow.require_module("python", "_pywrap_tensorflow_internal");
+  // Intel's extension goes on top of the ordinary CUDA wheel, whose CUDA is then never used.
+  if (add_intel_plugin(site, tensorflow)) {
+    package.backend = Backend::xpu;
+    package.cuda.reset();
+    load_level_zero(tensorflow);
+  }
   if (package.cuda) {
     for (const auto* name : {"/libtensorflow_cc.so.2", "/python/_pywrap_tensorflow_internal.so"})
       tensorflow.add_code_file(*folder + name);
@@ -130,6 +136,7 @@ std::optional<Framework> read_jax(const Site& site) {
   package.distribution = "jax";
   package.backend = Backend::cpu;
   if (!jax.require_module(".", "_jax")) jax.require_module(".", "xla_extension");
+  if (add_intel_plugin(site, jax)) load_level_zero(jax);
   if (site.on_import_path("jax_plugins", "xla_rocm*")) package.backend = Backend::rocm;
   if (const auto plugin = find_jax_plugin(site, *folder, package.version)) {
     const auto& [major, plugin_folder] = *plugin;

@@ -68,7 +68,8 @@ bool Process::is_supplied_elsewhere(const Import& import) const {
     return library && loaded_[*library].object == nullptr;
   }
   if (!started_) return true;
-  const bool driver_call = import.name.starts_with("cu") || import.name.starts_with("nvml");
+  const bool driver_call =
+      import.name.starts_with("cu") || import.name.starts_with("nvml") || import.name.starts_with("ze");
   return driver_call && contains(loaded_, nullptr, &Loaded::object);
 }
 

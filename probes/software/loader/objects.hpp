@@ -6,6 +6,7 @@
 #include "base/memo.hpp"
 #include "probes/software/binary/binary.hpp"
 #include "probes/software/binary/linkage.hpp"
+#include "probes/software/binary/offload.hpp"
 
 namespace gpuready {
 
@@ -21,7 +22,9 @@ struct Object {
   std::uint64_t size_bytes = 0;
 
   [[nodiscard]] bool is_usable() const { return !error && !damage; }
-  [[nodiscard]] bool has_device_code() const { return elf.section(".nv_fatbin") != nullptr; }
+  [[nodiscard]] bool has_device_code() const {
+    return elf.section(".nv_fatbin") != nullptr || has_offload_sections(elf);
+  }
   [[nodiscard]] bool needs(std::string_view prefix) const;
 };
 

@@ -60,8 +60,37 @@ std::vector<Shadow> find_shadows(Files& files, const Inventory& inventory) {
                   .hidden_version = full_version(files, hidden)};
     if (shadow.version != shadow.hidden_version && !shadow.version.empty()) shadows.push_back(std::move(shadow));
   }
+  // A script that is named after a framework.
+  for (const auto& folder : inventory.import_path().folders) {
+    for (const std::string name : {"torch", "tensorflow", "jax", "cupy", "numba", "numpy"}) {
+      const auto* hidden = inventory.distribution(name);
+      if (folder.source != FolderSource::pythonpath || !folder.has(name + ".py") || hidden == nullptr ||
+          hidden->folder <= &folder)
+        continue;
+      shadows.push_back(
+          {name, formatted("as the file {}.py", name), folder.path, "PYTHONPATH", hidden->version, "Rename that file"});
+    }
+  }
   if (!shadows.empty()) find_broken_requirements(inventory, shadows);
   return shadows;
+}
+
+std::vector<LostPackage> find_lost_packages(const Inventory& inventory, const Strings& frameworks) {
+  std::vector<LostPackage> lost;
+  for (const auto& distribution : inventory.distributions()) {
+    // Those with native files are told of where they are read.
+    if (distribution.tops.empty() || !distribution.natives.empty() ||
+        std::ranges::any_of(distribution.tops, [&](const auto& top) { return distribution.folder->has(top); }))
+      continue;
+    if (inventory.distribution(distribution.name) != &distribution || contains(frameworks, distribution.name)) continue;
+    auto& package = lost.emplace_back(distribution.pinned());
+    for (const auto& name : frameworks) {
+      const auto* framework = inventory.distribution(name);
+      if (framework != nullptr && contains(inventory.requirements(*framework), distribution.name, &Requirement::name))
+        package.required_by = name;
+    }
+  }
+  return lost;
 }
 
 std::vector<Overlap> find_overlaps(Files& files, const Inventory& inventory) {

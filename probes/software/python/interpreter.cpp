@@ -87,6 +87,16 @@ void check_python(Files& files, Interpreter& interpreter) {
         .reason = formatted("is now Python {}, but the packages are for {}", *actual, *environment.python_version)};
   }
   if (!found) environment.python.clear();
+  const std::string home(before(interpreter.variables["PYTHONHOME"], ":"));
+  const auto has_library = [&](const char* lib) {
+    return files.exists(formatted("{}/{}/{}/os.py", home, lib, interpreter.library_name));
+  };
+  // A venv's activate script unsets it, but starting its Python by path does not.
+  if (found && !home.empty() && !has_library("lib") && !has_library("lib64")) {
+    environment.broken_python = {
+        .path = "PYTHONHOME",
+        .reason = formatted("is {}, which has no library for {}", home, interpreter.library_name)};
+  }
 }
 
 void activate(Files& files, Interpreter& interpreter) {

@@ -81,6 +81,7 @@ void Inventory::read_record(Distribution& distribution) {
     const auto top = before(path, "/");
     if (top == ".." || top.empty()) continue;
     if (distribution.tops.empty() || distribution.tops.back() != top) add_once(distribution.tops, top);
+    if (path.substr(top.size()) == "/__init__.py") distribution.packages.emplace_back(top);
     if (path.ends_with(".py") || path.ends_with(".pyc") || path.ends_with(".h")) continue;
     // What lies under include/ is never loaded.
     if (!(is_library_name(name_of(path)) || path.ends_with("/bin/ptxas")) || path.contains("/include/")) continue;

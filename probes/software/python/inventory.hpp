@@ -24,6 +24,8 @@ struct Distribution {
   const ImportFolder* folder = nullptr;
   // The top-level files and folders that it installed.
   Strings tops;
+  // Those of them that have an __init__.py.
+  Strings packages;
   std::vector<NativeFile> natives;
 
   [[nodiscard]] std::string pinned() const { return name + "==" + version; }

@@ -1,0 +1,77 @@
+#include "base/process.hpp"
+
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+
+#include <array>
+#include <csignal>
+#include <system_error>
+
+#include "base/descriptor.hpp"
+
+namespace gpuready {
+namespace {
+
+constexpr off_t largest_output_bytes = off_t{256} << 20U;
+
+std::string content_of(const Descriptor& file) {
+  std::string content(static_cast<std::size_t>(std::min(lseek(file.number(), 0, SEEK_END), largest_output_bytes)),
+                      '\0');
+  content.resize(
+      static_cast<std::size_t>(std::max<ssize_t>(pread(file.number(), content.data(), content.size(), 0), 0)));
+  return content;
+}
+
+Strings variables_with(const std::map<std::string, std::optional<std::string>>& changes) {
+  Strings variables;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    if (!changes.contains(std::string(before(*entry, "=")))) variables.emplace_back(*entry);
+  }
+  for (const auto& [name, value] : changes) {
+    if (value) variables.push_back(formatted("{}={}", name, *value));
+  }
+  return variables;
+}
+
+std::vector<char*> pointers_to(Strings& strings) {
+  std::vector<char*> pointers;
+  for (auto& text : strings) pointers.push_back(text.data());
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
+}  // namespace
+
+std::expected<Completion, std::string> run_program(const Invocation& invocation) {
+  const auto failure = [&] {
+    return std::unexpected(formatted("{}: {}", invocation.command.front(), std::generic_category().message(errno)));
+  };
+  if (access(invocation.command.front().c_str(), X_OK) != 0) return failure();
+  // Files in memory, unlike pipes, never fill up and need no reader.
+  const std::array streams{Descriptor(memfd_create("input", MFD_CLOEXEC)),
+                           Descriptor(memfd_create("output", MFD_CLOEXEC)),
+                           Descriptor(memfd_create("errors", MFD_CLOEXEC))};
+  if (!streams[2] || !write_all(streams[0].number(), invocation.input)) return failure();
+  lseek(streams[0].number(), 0, SEEK_SET);
+  auto words = invocation.command;
+  auto variables = variables_with(invocation.variables);
+  const auto arguments = pointers_to(words);
+  const auto environment = pointers_to(variables);
+  const pid_t child = fork();
+  if (child < 0) return failure();
+  if (child == 0) {
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    for (std::size_t stream = 0; stream < streams.size(); ++stream)
+      dup2(streams.at(stream).number(), static_cast<int>(stream));
+    execve(arguments[0], arguments.data(), environment.data());
+    _exit(127);
+  }
+  int status = 0;
+  TEMP_FAILURE_RETRY(waitpid(child, &status, 0));
+  return Completion{.status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status),
+                    .output = content_of(streams[1]),
+                    .errors = content_of(streams[2])};
+}
+
+}  // namespace gpuready
