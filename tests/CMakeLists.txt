@@ -36,6 +36,9 @@ fake_library(slow_files slow_files.so fakes/slow_files.cpp)
 add_executable(bare_cuda hardware/bare_cuda.cpp)
 target_link_libraries(bare_cuda PRIVATE ${CMAKE_DL_LIBS})
 
+add_executable(vendor_lookup bench/vendor_lookup.cpp)
+target_link_libraries(vendor_lookup PRIVATE gpuready_core)
+
 find_program(GPUREADY_PYTHON python3)
 file(GLOB cli_tests CONFIGURE_DEPENDS cli/test_*.py)
 foreach(path IN LISTS cli_tests)

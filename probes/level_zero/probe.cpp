@@ -58,7 +58,7 @@ std::vector<IntelCard> ask_for_cards(const Driver& driver) {
   } catch (const CallFailed&) {
     return {};
   }
-  std::ranges::sort(cards, {}, &IntelCard::address);
+  std::ranges::stable_sort(cards, {}, &IntelCard::address);
   return cards;
 }
 

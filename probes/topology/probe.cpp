@@ -59,8 +59,11 @@ Topology read_topology(const SharedLibrary& library, Handle topology) {
 void collect_topology(const Request& request, Reporter& reporter) {
   // Its vendor back ends would start the drivers again, and its own Linux back end reads the PCI bus.
   setenv("HWLOC_PLUGINS_PATH", "/nonexistent", 1);
-  setenv("HWLOC_COMPONENTS", "-nvml,-cuda,-rsmi,-levelzero,-opencl,-gl,-x86", 1);
-  if (!request.root.empty() && std::getenv("HWLOC_XMLFILE") == nullptr) setenv("HWLOC_FSROOT", request.root.c_str(), 1);
+  // A list of components makes hwloc ignore HWLOC_XMLFILE.
+  if (std::getenv("HWLOC_XMLFILE") == nullptr) {
+    setenv("HWLOC_COMPONENTS", "-nvml,-cuda,-rsmi,-levelzero,-opencl,-gl,-x86", 1);
+    if (!request.root.empty()) setenv("HWLOC_FSROOT", request.root.c_str(), 1);
+  }
   Snapshot snapshot;
   Observed<VendorLibrary> seen;
   const auto library = open_hwloc(reporter, seen);

@@ -91,7 +91,10 @@ void add_amd(const Snapshot& snapshot, Devices& devices) {
 std::set<PciAddress> card_addresses(const Snapshot& snapshot, const Devices& devices, Vendor vendor) {
   const auto& node = snapshot.node;
   std::set<PciAddress> addresses;
-  const auto add = [&](PciAddress address) { addresses.insert({address.domain, address.bus, address.device, 0}); };
+  // Without sysfs, Intel's driver lists its cards with an address of zero.
+  const auto add = [&](PciAddress address) {
+    if (address != PciAddress{}) addresses.insert({address.domain, address.bus, address.device, 0});
+  };
   for (const auto& device : devices) {
     if (device.vendor == vendor && device.address) add(*device.address);
   }

@@ -67,7 +67,7 @@ LevelZeroFacts imagined_intel_node(int cards, int tiles) {
   LevelZeroFacts facts;
   for (int card = 0; card < cards; ++card)
     facts.cards.push_back(
-        {.address = {.bus = static_cast<unsigned>(card)}, .id = tiles == 1 ? "0bda" : "0bd5", .tiles = tiles});
+        {.address = {.bus = static_cast<unsigned>(card) + 1}, .id = tiles == 1 ? "0bda" : "0bd5", .tiles = tiles});
   return facts;
 }
 

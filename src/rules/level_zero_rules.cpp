@@ -130,8 +130,9 @@ Finding judge_started(const Case& context, const LevelZeroFacts& facts, const Se
       mapped(filtered(context.devices, [](const Device& device) { return device.vendor == Vendor::intel; }),
              [](const Device& device) { return ExposedDevice{device.card, device.tiles}; });
   // The driver leaves out graphics that it does not support, and puts integrated ones last.
-  const bool all_known = std::ranges::all_of(
-      facts.cards, [](const IntelCard& card) { return model_with_id(Vendor::intel, card.id) != nullptr; });
+  const bool all_known = std::ranges::all_of(facts.cards, [](const IntelCard& card) {
+    return model_with_id(Vendor::intel, card.id) != nullptr && card.address != PciAddress{};
+  });
   if (!setting.is_known || !all_known || seen == expected) return finding;
   finding.code = "enumeration-differs";
   finding.status = Status::warn;

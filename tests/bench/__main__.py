@@ -1,6 +1,8 @@
 """`./dev bench [NAME...]`: the rows of docs/performance.md. Every figure has its peer in the same run."""
 
 import os
+import statistics
+import subprocess
 import sys
 import tempfile
 import time
@@ -8,7 +10,7 @@ from pathlib import Path
 
 from tests.support.environments import Environment
 from tests.support.real import REAL, site_of
-from tests.support.running import BINARY, environment_with, fake
+from tests.support.running import BINARY, BUILD, environment_with, fake
 from tests.support.timing import measure, show
 
 TARGET = ["--gpu", "a100", "--driver", "580"]
@@ -118,8 +120,32 @@ def scale(scratch: Path) -> None:
     show("3,000 packages with device code", cost(3000), "300", cost(300), "at most 10")
 
 
+def vendors(scratch: Path) -> None:
+    variables = environment_with({"HOME": scratch})
+    seconds = [float(subprocess.check_output([BUILD / "tests/vendor_lookup"], env=variables)) for _ in range(41)]
+    lookup = statistics.median(seconds)
+    whole = measure([BINARY, REAL / "pip-torch-2.5", *TARGET], variables, 41).seconds
+    print(
+        f"| looking for Intel, AMD and Gaudi | {lookup * 1000:.2f} ms | a cached check: {whole * 1000:.1f} ms | adds {lookup / whole:.1%} | under 5% |"
+    )
+
+
+def topology(scratch: Path) -> None:
+    large = scratch / "large.xml"
+    subprocess.run(["lstopo-no-graphics", "-i", "package:2 numa:4 core:16 pu:2", large], check=True)
+    for label, variables in {"this machine": {}, "a topology of 256 threads": {"HWLOC_XMLFILE": large}}.items():
+        settings = environment_with(variables)
+        show(
+            f"`map`, {label}",
+            measure([BINARY, "map"], settings, 41),
+            "lstopo-no-graphics",
+            measure(["lstopo-no-graphics"], settings, 41),
+            "at most 1",
+        )
+
+
 print("| What | gpuready | Peer | Ratio | Target |\n|---|---|---|---|---|")
-for benchmark in inspect, devices, environments, network, scale:
+for benchmark in inspect, devices, environments, network, scale, vendors, topology:
     if benchmark.__name__ in sys.argv or len(sys.argv) == 1:
         with tempfile.TemporaryDirectory() as name:
             benchmark(Path(name))

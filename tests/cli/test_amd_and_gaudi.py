@@ -30,12 +30,17 @@ class tensor:
 
 
 def hip_library(path, content):
-    return link(path, source=f'__attribute__((used, section(".hip_fatbin"))) static const unsigned char code[] = {{{",".join(map(str, content))}}};')
+    return link(
+        path,
+        source=f'__attribute__((used, section(".hip_fatbin"))) static const unsigned char code[] = {{{",".join(map(str, content))}}};',
+    )
 
 
 @pytest.fixture
 def hip(machine):
-    return lambda script="devices=2", *arguments, **variables: check(*arguments, **{"GPUREADY_SYSROOT": machine.root, "LD_LIBRARY_PATH": fake("hip"), "FAKE_HIP": script} | variables)
+    return lambda script="devices=2", *arguments, **variables: check(
+        *arguments, **{"GPUREADY_SYSROOT": machine.root, "LD_LIBRARY_PATH": fake("hip"), "FAKE_HIP": script} | variables
+    )
 
 
 def rocm_torch(env, targets="gfx90a:xnack- gfx942"):
@@ -45,19 +50,30 @@ def rocm_torch(env, targets="gfx90a:xnack- gfx942"):
     return env
 
 
-@pytest.mark.parametrize(("version", "flags", "kernel"), [(90010, "0x3f", "gfx90a"), (90402, "0x4c", "gfx942"), (90500, "0x4f", "gfx950"), (110000, "0x41", "gfx1100")])
+@pytest.mark.parametrize(
+    ("version", "flags", "kernel"),
+    [(90010, "0x3f", "gfx90a"), (90402, "0x4c", "gfx942"), (90500, "0x4f", "gfx950"), (110000, "0x41", "gfx1100")],
+)
 def test_the_matmul_through_hip(hip, machine, version, flags, kernel):
     machine.amd(target=version)
     result = hip(f"devices=2 target={flags}")
-    assert (result.status, result.codes.count("matmul-exact"), result["matmul-exact"]["evidence"]) == ("pass", 2, [f"The kernel was {kernel}."])
+    assert (result.status, result.codes.count("matmul-exact"), result["matmul-exact"]["evidence"]) == (
+        "pass",
+        2,
+        [f"The kernel was {kernel}."],
+    )
 
 
 def test_what_goes_wrong_on_an_amd_node(hip, machine):
     machine.amd()
     assert hip("devices=2 compute=nothing").exit == 3
-    assert "hipDeviceSynchronize on device 1" in hip("devices=2 hang=hipDeviceSynchronize@1", "--timeout", 2).text("driver-hung")
+    assert "hipDeviceSynchronize on device 1" in hip("devices=2 hang=hipDeviceSynchronize@1", "--timeout", 2).text(
+        "driver-hung"
+    )
     assert hip("devices=0").problems == ["fail driver-sees-no-gpu"]
-    assert hip("devices=0", ROCR_VISIBLE_DEVICES="1", CUDA_VISIBLE_DEVICES="1")["no-visible-device"]["commands"] == ["unset CUDA_VISIBLE_DEVICES"]
+    assert hip("devices=0", ROCR_VISIBLE_DEVICES="1", CUDA_VISIBLE_DEVICES="1")["no-visible-device"]["commands"] == [
+        "unset CUDA_VISIBLE_DEVICES"
+    ]
     assert hip("devices=1", ROCR_VISIBLE_DEVICES="1", CUDA_VISIBLE_DEVICES="0").problems == []
     assert hip("devices=2 target=0x30", HSA_OVERRIDE_GFX_VERSION="9.0.8").problems == ["warn gfx-override"]
     assert hip(LD_LIBRARY_PATH=None).status == "not_checked"
@@ -107,7 +123,11 @@ JOB = {"SLURM_JOB_ID": 1, "SLURM_JOB_GPUS": "0,1"}
 
 
 def proved(result):
-    return [finding["subject"] for finding in result.json["findings"] if finding["code"] == "matmul-exact" and "Gaudi" in finding["subject"]]
+    return [
+        finding["subject"]
+        for finding in result.json["findings"]
+        if finding["code"] == "matmul-exact" and "Gaudi" in finding["subject"]
+    ]
 
 
 def test_gaudi_is_proved_only_in_a_job_and_only_on_its_own_modules(hpu):
@@ -134,7 +154,9 @@ def test_no_card_no_software_broken_and_busy_are_told_apart(hpu, machine, env):
     busy = hpu(BUSY=3, **JOB)
     assert (busy.exit, busy.problems, proved(busy)) == (3, ["fail gpu-busy"], ["Gaudi module 2"])
     assert hpu(WRONG=1, **JOB).problems == ["fail matmul-wrong"] * 2
-    write(env.site / "habana_frameworks/torch/core.py", "raise OSError('libSynapse.so: cannot open shared object file')")
+    write(
+        env.site / "habana_frameworks/torch/core.py", "raise OSError('libSynapse.so: cannot open shared object file')"
+    )
     broken = hpu(**JOB)
     assert (broken.exit, broken.problems) == (1, ["fail gaudi-software-broken"])
     (env.site / "habana_frameworks").rename(env.site / "elsewhere")
@@ -143,10 +165,17 @@ def test_no_card_no_software_broken_and_busy_are_told_apart(hpu, machine, env):
 
 def test_gaudi_variables_state_and_versions(hpu, machine, env):
     assert hpu(HABANA_VISIBLE_MODULES="5")["no-visible-device"]["commands"] == ["export HABANA_VISIBLE_MODULES=2,3"]
-    assert [hpu(HABANA_VISIBLE_MODULES=value).problems for value in ("", "all", "2,5")] == [["fail no-visible-device"]] * 2 + [["warn visible-devices-misread"]]
+    assert [hpu(HABANA_VISIBLE_MODULES=value).problems for value in ("", "all", "2,5")] == [
+        ["fail no-visible-device"]
+    ] * 2 + [["warn visible-devices-misread"]]
     assert hpu(HABANA_VISIBLE_DEVICES="0")["visible-devices-misread"]["commands"] == ["export HABANA_VISIBLE_MODULES=3"]
     assert hpu(PT_HPU_LAZY_MODE=1).problems == []
     write(machine.root / "sys/module/habanalabs/version", "1.20.1-abc")
     write(machine.root / "sys/class/accel/accel0/device/status", "Malfunction")
     write(env.site / "torch/version.py", "__version__ = '2.7.0+cpu'\ncuda = None\n")
-    assert sorted(hpu(PT_HPU_LAZY_MODE=1).problems) == ["fail extension-mismatch", "fail gpu-fault", "fail lazy-mode", "warn gaudi-release-differs"]
+    assert sorted(hpu(PT_HPU_LAZY_MODE=1).problems) == [
+        "fail extension-mismatch",
+        "fail gpu-fault",
+        "fail lazy-mode",
+        "warn gaudi-release-differs",
+    ]

@@ -298,7 +298,12 @@ def test_declarations_and_error_names_agree_with_nvidias_header():
         f"static_assert({re.search(rf'attribute_{mine} = ([0-9]+)', ours)[1]} == CU_DEVICE_ATTRIBUTE_{theirs});"
         for mine, theirs in attributes.items()
     ]
-    compiles('#include <cuda.h>\n#include "probes/cuda/driver_api.hpp"\n' + "".join(checks) + same_calls(ours, "gpuready::cuda"), f"-I{TOOLKIT}/include")
+    compiles(
+        '#include <cuda.h>\n#include "probes/cuda/driver_api.hpp"\n'
+        + "".join(checks)
+        + same_calls(ours, "gpuready::cuda"),
+        f"-I{TOOLKIT}/include",
+    )
 
 
 def test_text_report(machine):

@@ -20,8 +20,18 @@ def with_real_driver(folder, cards, variables, command="map"):
     for index in range(cards.count(",") + 1):
         (links / f"pci-0000:{0x18 + index:x}:00.0-render").touch()
     settings = {"NEOReadDebugKeys": 1, "EnableNullHardware": 1, "FAKE_XE": cards, "FAKE_XE_LINKS": links} | variables
-    loader = [LIBRARIES / "ld-linux-x86-64.so.2", "--library-path", LIBRARIES, "--preload", fake("xe") + "/xe_kernel.so"]
-    document = json.loads(subprocess.run([*loader, BINARY, command, "--format", "json"], env=environment_with(settings), capture_output=True).stdout)
+    loader = [
+        LIBRARIES / "ld-linux-x86-64.so.2",
+        "--library-path",
+        LIBRARIES,
+        "--preload",
+        fake("xe") + "/xe_kernel.so",
+    ]
+    document = json.loads(
+        subprocess.run(
+            [*loader, BINARY, command, "--format", "json"], env=environment_with(settings), capture_output=True
+        ).stdout
+    )
     return document
 
 
@@ -42,10 +52,16 @@ def test_every_observed_mask(folder):
     for line in (SOURCE / "tests/cases/affinity-masks.tsv").read_text().splitlines()[2:]:
         number, tiles, denied, hierarchy, mask, outcome, exposed = line.split("\t")
         cards = ",".join("x" * (str(index) in denied) + count for index, count in enumerate(tiles.split(",")))
-        variables = {name: json.loads(value) for name, value in (("ZE_FLAT_DEVICE_HIERARCHY", hierarchy), ("ZE_AFFINITY_MASK", mask)) if value != "unset"}
+        variables = {
+            name: json.loads(value)
+            for name, value in (("ZE_FLAT_DEVICE_HIERARCHY", hierarchy), ("ZE_AFFINITY_MASK", mask))
+            if value != "unset"
+        }
         document = with_real_driver(folder, cards, variables)
         assert spelled(document["devices"]) == exposed, number
-        expected = {"ok": [], "no-permission": [], "no-devices": ["no-visible-device"]}.get(outcome, ["affinity-mask-crashes"])
+        expected = {"ok": [], "no-permission": [], "no-devices": ["no-visible-device"]}.get(
+            outcome, ["affinity-mask-crashes"]
+        )
         assert failures(document) == expected, (number, document["findings"])
         assert "enumeration-differs" not in str(document), number
 
@@ -61,24 +77,39 @@ def test_a_thousand_random_masks_agree_with_the_driver(folder):
 
     for _ in range(1000):
         cards, tiles = generator.randint(1, 4), generator.choice([1, 2, 2, 4])
-        variables = {"ZE_FLAT_DEVICE_HIERARCHY": generator.choice(["COMPOSITE", "COMPOSITE", "FLAT", "COMBINED", None]),
-                     "ZE_AFFINITY_MASK": ",".join(entry() for _ in range(generator.randint(1, 4))) + generator.choice(["", "", "", ","])}
+        variables = {
+            "ZE_FLAT_DEVICE_HIERARCHY": generator.choice(["COMPOSITE", "COMPOSITE", "FLAT", "COMBINED", None]),
+            "ZE_AFFINITY_MASK": ",".join(entry() for _ in range(generator.randint(1, 4)))
+            + generator.choice(["", "", "", ","]),
+        }
         real = with_real_driver(folder, ",".join([str(tiles)] * cards), variables)
         model = report("map", "--cards", cards, "--tiles", tiles, **variables).json
         assert spelled(real["devices"]) == spelled(model["devices"]), (cards, tiles, variables)
-        assert ("level_zero" in real["interrupted"]) == (failures(model) == ["affinity-mask-crashes"]), (cards, tiles, variables)
+        assert ("level_zero" in real["interrupted"]) == (failures(model) == ["affinity-mask-crashes"]), (
+            cards,
+            tiles,
+            variables,
+        )
 
 
 def test_the_real_driver_accepts_the_matmul_and_its_silence_is_caught(folder):
     document = with_real_driver(folder, "2", {"ZE_AFFINITY_MASK": "1"}, "check")
-    assert [finding["summary"] for finding in document["findings"] if finding["status"] == "fail"] == ["XPU 0 (card 0 tile 1) reported success, but computed nothing"]
+    assert [finding["summary"] for finding in document["findings"] if finding["status"] == "fail"] == [
+        "XPU 0 (card 0 tile 1) reported success, but computed nothing"
+    ]
 
 
 def test_debians_rocrand():
     library = next((REAL / "amd-libraries").rglob("librocrand.so.1.*"))
     [file] = report("inspect", library).json["files"]
-    expected = {word.split("--")[1] for word in subprocess.run(["strings", library], capture_output=True, text=True).stdout.split() if "hipv4-amdgcn" in word}
-    assert {target for bundle in file["code"]["bundles"] for target in bundle["targets"]} == {word.rstrip("P") for word in expected}
+    expected = {
+        word.split("--")[1]
+        for word in subprocess.run(["strings", library], capture_output=True, text=True).stdout.split()
+        if "hipv4-amdgcn" in word
+    }
+    assert {target for bundle in file["code"]["bundles"] for target in bundle["targets"]} == {
+        word.rstrip("P") for word in expected
+    }
     assert {"gfx908", "gfx90a", "gfx1030"} <= set(file["targets"])
 
 
@@ -90,7 +121,12 @@ def test_a_real_sycl_library():
 def test_declarations_agree_with_the_vendors_headers(vendor):
     if vendor == "ze":
         calls = same_calls((SOURCE / "probes/level_zero/api.hpp").read_text(), "gpuready::ze")
-        return compiles('#include <level_zero/zes_api.h>\n#include "probes/level_zero/api.hpp"\n' + calls, "-idirafter", REAL / "intel-driver/usr/include", "-iquote", REAL / "intel-driver/usr/include", f"-I{REAL}/intel-driver/usr/include/level_zero/..")
+        return compiles(
+            '#include <level_zero/zes_api.h>\n#include "probes/level_zero/api.hpp"\n' + calls,
+            f"-I{REAL}/intel-driver/usr/include",
+        )
     calls = same_calls((SOURCE / "probes/rocm/probe.cpp").read_text(), "gpuready")
-    source = '#define __HIP_DISABLE_CPP_FUNCTIONS__\n#include <hip/hip_runtime_api.h>\n#include "probes/rocm/probe.cpp"\n'
+    source = (
+        '#define __HIP_DISABLE_CPP_FUNCTIONS__\n#include <hip/hip_runtime_api.h>\n#include "probes/rocm/probe.cpp"\n'
+    )
     compiles(source + calls, "-D__HIP_PLATFORM_AMD__", f"-I{REAL}/amd-libraries/usr/include")

@@ -62,7 +62,14 @@ class Machine:
         write(self.root / "dev/kfd").chmod(0o666)
         for index in range(gpus):
             self.card(f"0000:{0xC1 + index:02x}:00.0", "1002:7408", "0x038000", "amdgpu")
-            values = {"simd_count": 8, "simd_per_cu": 4, "gfx_target_version": target, "location_id": (0xC1 + index) << 8, "drm_render_minor": 128 + index, "unique_id": index + 1}
+            values = {
+                "simd_count": 8,
+                "simd_per_cu": 4,
+                "gfx_target_version": target,
+                "location_id": (0xC1 + index) << 8,
+                "drm_render_minor": 128 + index,
+                "unique_id": index + 1,
+            }
             write(nodes / f"{index + 1}/properties", "".join(f"{key} {value}\n" for key, value in values.items()))
             write(self.root / f"dev/dri/renderD{128 + index}").chmod(0o666)
         return self
@@ -71,7 +78,12 @@ class Machine:
         write(self.root / "sys/module/habanalabs/version", release + "\n")
         for index, module in enumerate(modules):
             device = self.card(f"0000:{0x33 + index:02x}:00.0", "1da3:1020", "0x120000", "habanalabs")
-            for name, value in {"device_type": "GAUDI2\n", "module_id": f"{module}\n", "status": "Operational", "pci_addr": device.name}.items():
+            for name, value in {
+                "device_type": "GAUDI2\n",
+                "module_id": f"{module}\n",
+                "status": "Operational",
+                "pci_addr": device.name,
+            }.items():
                 write(device / name, value)
             for name in f"accel{index}", f"accel_controlD{index}":
                 (self.root / "sys/class/accel" / name).mkdir(parents=True)

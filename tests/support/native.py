@@ -110,7 +110,10 @@ def cut_short(path: Path) -> Path:
 
 def bundle(targets: str) -> bytes:
     """One plain bundle of AMD code, with filler for the code."""
-    names = [b"host-x86_64-unknown-linux", *(b"hipv4-amdgcn-amd-amdhsa--" + target.encode() for target in targets.split())]
+    names = [
+        b"host-x86_64-unknown-linux",
+        *(b"hipv4-amdgcn-amd-amdhsa--" + target.encode() for target in targets.split()),
+    ]
     table = b"".join(struct.pack("<QQQ", 1024, 16, len(name)) + name for name in names)
     return (b"__CLANG_OFFLOAD_BUNDLE__" + struct.pack("<Q", len(names)) + table).ljust(1040, b"\0")
 
@@ -118,7 +121,15 @@ def bundle(targets: str) -> bytes:
 def compiles(source: str, *flags: object) -> None:
     """Asserts that C++ full of static_asserts compiles against the machine's own headers."""
     root = Path(__file__).resolve().parents[2]
-    command = [shutil.which("g++") or os.environ["GPUREADY_CXX"], "-std=c++23", "-w", "-fsyntax-only", "-DFMT_HEADER_ONLY", f"-I{root}", f"-I{root}/src"]
+    command = [
+        shutil.which("g++") or os.environ["GPUREADY_CXX"],
+        "-std=c++23",
+        "-w",
+        "-fsyntax-only",
+        "-DFMT_HEADER_ONLY",
+        f"-I{root}",
+        f"-I{root}/src",
+    ]
     command += ["-idirafter", f"{root}/.deps/toolchain/include", *map(str, flags), "-xc++", "-"]
     compiled = subprocess.run(command, input=SAME_SHAPE + source, text=True, capture_output=True)
     assert compiled.returncode == 0, compiled.stderr

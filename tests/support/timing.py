@@ -41,6 +41,6 @@ def show(what: str, ours: Cost, peer_name: str, peer: Cost, target: str = "") ->
         else f"{1 / ratio:.2f} times as long"
     )
     print(
-        f"| {what} | {ours.seconds * 1000:.1f} ms, {ours.megabytes:.0f} MB | {peer_name}: {peer.seconds * 1000:.0f} ms | {comparison} | {target} |",
+        f"| {what} | {ours.seconds * 1000:.1f} ms, {ours.megabytes:.0f} MB | {peer_name}: {peer.seconds * 1000:.1f} ms | {comparison} | {target} |",
         flush=True,
     )

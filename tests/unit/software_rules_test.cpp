@@ -120,6 +120,7 @@ TEST_CASE("the CPU must be the node's") {
   arm.machine = "aarch64";
   CHECK(problems(verdict(with_packages({arm}), {"gh200"}, "550")).empty());
   arm.backend = Backend::cpu;
+  arm.files.clear();
   CHECK(verdict(with_packages({arm}), {"gh200"}, "550").findings[0].fixes.at(0).text.contains("--index-url"));
 }
 

@@ -110,8 +110,8 @@ Snapshot on_two_sockets(std::vector<int> cores, std::map<std::string, std::strin
                                             {"SLURM_PROCID", "1"},
                                             {"SLURM_LOCALID", "1"}});
   snapshot.context.limits = Limits{.cores = static_cast<int>(cores.size()), .affinity = std::move(cores)};
-  snapshot.node.topology = Topology{.devices = {{.numa_nodes = {0}, .cores = {0, 1}},
-                                                {.card = {.address = {.bus = 1}}, .numa_nodes = {1}, .cores = {2, 3}}},
+  snapshot.node.topology = Topology{.devices = {{.card = {.address = {.bus = 1}}, .numa_nodes = {0}, .cores = {0, 1}},
+                                                {.card = {.address = {.bus = 2}}, .numa_nodes = {1}, .cores = {2, 3}}},
                                     .domains = {{0, 1}, {2, 3}, {4, 5}, {6, 7}}};
   return snapshot;
 }
