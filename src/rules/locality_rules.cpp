@@ -37,7 +37,7 @@ std::optional<Finding> judge_count(const Case& context, const std::vector<Device
   const int asked = parse_number(context.variables()["SLURM_CPUS_PER_TASK"]).value_or(0);
   const bool was_lost =
       rank_of(context.variables()) && limits.cores < std::min(asked, context.snapshot.node.host->cores);
-  if (!in_job(context.variables()) || (!was_lost && limits.cores > 1 && limits.cores * 2 > std::ssize(devices)))
+  if (!in_job(context.variables()) || (!was_lost && limits.cores > 1 && limits.cores > std::ssize(devices) / 2))
     return std::nullopt;
   return Finding{
       .code = "cores-too-few",

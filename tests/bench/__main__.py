@@ -134,7 +134,7 @@ def topology(scratch: Path) -> None:
     large = scratch / "large.xml"
     subprocess.run(["lstopo-no-graphics", "-i", "package:2 numa:4 core:16 pu:2", large], check=True)
     for label, variables in {"this machine": {}, "a topology of 256 threads": {"HWLOC_XMLFILE": large}}.items():
-        settings = environment_with(variables)
+        settings = environment_with({"ZE_ENABLE_ALT_DRIVERS": None, **variables})
         show(
             f"`map`, {label}",
             measure([BINARY, "map"], settings, 41),

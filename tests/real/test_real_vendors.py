@@ -19,7 +19,13 @@ def with_real_driver(folder, cards, variables, command="map"):
     links.mkdir(exist_ok=True)
     for index in range(cards.count(",") + 1):
         (links / f"pci-0000:{0x18 + index:x}:00.0-render").touch()
-    settings = {"NEOReadDebugKeys": 1, "EnableNullHardware": 1, "FAKE_XE": cards, "FAKE_XE_LINKS": links} | variables
+    settings = {
+        "ZE_ENABLE_ALT_DRIVERS": None,
+        "NEOReadDebugKeys": 1,
+        "EnableNullHardware": 1,
+        "FAKE_XE": cards,
+        "FAKE_XE_LINKS": links,
+    } | variables
     loader = [
         LIBRARIES / "ld-linux-x86-64.so.2",
         "--library-path",

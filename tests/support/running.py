@@ -21,6 +21,8 @@ DEFAULT_VARIABLES: Variables = {
     "HOME": "/nonexistent",
     # With no configuration, Slurm's clients would look for a controller in DNS.
     "SLURM_CONF": "/dev/null",
+    # Keeps out the machine's own Intel driver, which also cannot be loaded under ASan.
+    "ZE_ENABLE_ALT_DRIVERS": "/nonexistent",
     # Workers end with _exit, and LD_PRELOAD is part of what is tested.
     "ASAN_OPTIONS": "detect_leaks=0:verify_asan_link_order=0",
 }
