@@ -39,7 +39,7 @@ add_compile_definitions(_GLIBCXX_ASSERTIONS)
 
 include(cmake/embed.cmake)
 file(GLOB embedded CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}"
-     data/*.toml docs/codes/*.md kernels/*/*)
+     data/*.toml docs/codes/*.md kernels/*/* templates/*.sh)
 embed_files("${PROJECT_BINARY_DIR}/embedded.cpp" ${embedded})
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp probes/*.cpp)

@@ -57,7 +57,8 @@ need_compiler() {
 # The real components that tests run against. Where these cannot be installed, their tests are skipped.
 need_test_packages() {
   [[ $route == debian ]] || { ((EUID == 0)) && command -v apt-get >/dev/null; } || return 0
-  from_debian libze1 libze-dev intel-opencl-icd pocl-opencl-icd ocl-icd-opencl-dev llvm-spirv-14 libhwloc-dev hwloc-nox time
+  from_debian libze1 libze-dev intel-opencl-icd pocl-opencl-icd ocl-icd-opencl-dev llvm-spirv-14 libhwloc-dev hwloc-nox time \
+    slurmctld slurmd slurm-client munge iproute2 lmod shellcheck
 }
 
 need_test_tools() {

@@ -4,8 +4,8 @@
 #include <sys/utsname.h>
 
 #include "base/paths.hpp"
+#include "collect/modules.hpp"
 #include "probes/host/limits.hpp"
-#include "probes/host/modules.hpp"
 
 namespace gpuready {
 namespace {

@@ -5,6 +5,7 @@
 namespace gpuready {
 
 ExitCode run_check(const Options& options);
+ExitCode run_job(const Options& options);
 ExitCode run_inspect(const Options& options);
 ExitCode run_map(const Options& options);
 ExitCode run_device(const Options& options);

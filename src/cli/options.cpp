@@ -4,7 +4,9 @@
 
 #include "base/lists.hpp"
 #include "cli/commands.hpp"
+#include "cli/configuration.hpp"
 #include "cli/console.hpp"
+#include "script/sbatch_options.hpp"
 
 namespace gpuready {
 namespace {
@@ -29,9 +31,8 @@ void add_timeout(CLI::App& command, Options& options, const std::string& help) {
 }
 
 Version parse_driver(const std::string& text) {
-  const auto number = text.starts_with('R') || text.starts_with('r') ? text.substr(1) : text;
-  const auto version = Version::parse(number);
-  if (!version || version->text() != number || version->major() < 300) {
+  const auto version = parse_driver_release(text);
+  if (!version) {
     throw CLI::ValidationError(
         "--driver",
         formatted("{} is no driver version. Give the \"Driver Version\" that nvidia-smi prints, such as 535 "
@@ -41,33 +42,87 @@ Version parse_driver(const std::string& text) {
   return *version;
 }
 
-void describe_check(CLI::App& check, Options& options) {
-  check
-      .add_option("TARGET", options.operands,
-                  "An environment (folder, interpreter, conda or Jupyter kernel name), a program, a library or a "
-                  "wheel. The default is the active environment.")
-      ->type_name("");
-  check
-      .add_option("--gpu", options.question.gpus,
-                  "Judge against this GPU rather than this machine's: a model (a100) or a compute capability (8.6). "
-                  "May be repeated.")
+void add_gpu_options(CLI::App& command, Options& options, const std::string& gpu_help,
+                     const std::string& partition_help) {
+  command.add_option("--gpu", options.question.gpus, gpu_help)
       ->allow_extra_args(false)
       ->delimiter(',')
       ->type_name("GPU");
-  check
+  command.add_option("-p,--partition", options.question.partitions, partition_help)
+      ->allow_extra_args(false)
+      ->delimiter(',')
+      ->type_name("NAME");
+  command
       .add_option_function<std::string>(
           "--driver", [&options](const std::string& text) { options.question.driver = parse_driver(text); },
           "The driver on the GPU nodes, such as 535 or 535.104.05.")
       ->type_name("VERSION");
+}
+
+void describe_check(CLI::App& check, Options& options) {
+  check
+      .add_option("TARGET", options.operands,
+                  "An environment (folder, interpreter, conda or Jupyter kernel name), a program, a library, a "
+                  "wheel or a job script. The default is the active environment.")
+      ->type_name("");
+  add_gpu_options(check, options,
+                  "Judge against this GPU: a model (a100) or a compute capability (8.6). May be repeated.",
+                  "Judge against this partition's GPUs. May be repeated.");
   add_choice(check, "--require", options.question.require, {"cuda", "xpu", "hpu", "rocm", "any"},
              "Fail unless such a device is usable.");
   check.add_flag("--deep", options.deep, "Allow running the environment's Python, which the Gaudi matmul needs.");
   check.add_flag("--strict", options.strict, "Exit 1 on a warning, or if something was not checked.");
-  add_timeout(check, options, "How long a driver or the file system may take (60).");
+  add_timeout(check, options, "How long a driver or the file system (60) or Slurm (5) may take.");
   check.footer(
-      "Examples:\n  gpuready\n  gpuready check ~/envs/train --gpu a100 --gpu l40s --driver 535\n\n"
+      "Examples:\n  gpuready\n  gpuready check ~/envs/train --gpu a100 --gpu l40s --driver 535\n  gpuready check "
+      "job.sh\n\n"
       "Exit status: 0 nothing failed, 1 your software will fail, 2 wrong call or\nunreadable input, 3 the node is at "
       "fault.");
+}
+
+void describe_job(CLI::App& job, Options& options) {
+  auto& wish = options.job;
+  job.add_option("COMMAND", options.operands, "What the job is to run, after --.")->type_name("");
+  add_gpu_options(job, options, "The GPU type or model. By default, one that runs the environment.",
+                  "The partition. By default, one that has such GPUs.");
+  const auto directive = [&](const std::string& names, const std::string& option, const std::string& help) {
+    auto* added = job.add_option_function<std::string>(
+        names, [&wish, option](const std::string& value) { wish.directives.set(option, value); }, help);
+    return help.empty() ? added->group("") : added;
+  };
+  directive("-G,--gpus", "gpus", "GPUs in all, as in sbatch (1 on each node). 0 makes a CPU job.")->type_name("N");
+  directive("-N,--nodes", "nodes", "Nodes (1).")->type_name("N");
+  directive("-t,--time", "time", "The time limit, as 2:00:00 or 2h (1 hour).")->type_name("TIME");
+  directive("-J,--name,--job-name", "job-name", "The job's name.")->type_name("NAME");
+  directive("-A,--account", "account", "The account to charge.")->type_name("NAME");
+  for (const auto name :
+       words("gres gpus-per-node cpus-per-task ntasks ntasks-per-node mem mem-per-cpu mem-per-gpu qos constraint "
+             "output error array "
+             "mail-type mail-user reservation nodelist exclude dependency chdir begin comment signal tmp")) {
+    const char letter = options_starting(name).at(0).letter;
+    directive(formatted("{}--{}", letter == 0 ? "" : formatted("-{},", letter), name), std::string(name), "");
+  }
+  for (const std::string name : {"exclusive", "requeue", "no-requeue"})
+    job.add_flag_callback("--" + name, [&wish, name] { wish.directives.set(name, ""); })->group("");
+  job.add_option("--env", wish.environment, "The environment to activate (the active one).")->type_name("ENV");
+  job.add_option("--module", wish.modules, "A module to load. May be repeated.")
+      ->allow_extra_args(false)
+      ->type_name("NAME");
+  job.add_option("--image", wish.image, "Run the command in this Apptainer image.")->type_name("FILE");
+  job.add_flag("--log-usage", wish.logs_usage, "Log the GPUs' load and memory while the job runs.");
+  job.add_option("--template", wish.pattern,
+                 "single, torch, torchrun, mpi, intel-tiles, intel-cards, gaudi, amd, apptainer or cpu; or a file with "
+                 "<NAME> slots.")
+      ->type_name("NAME|FILE");
+  job.add_option("--set", wish.settings, "Fill a slot of that file. May be repeated.")
+      ->allow_extra_args(false)
+      ->type_name("NAME=VALUE");
+  job.add_option("--write", wish.destination, "Write the script there, rather than print it.")->type_name("FILE");
+  job.add_flag("--force", wish.overwrites, "Let --write replace a file.");
+  add_timeout(job, options, "How long the file system (60) or Slurm (5) may take.");
+  job.footer(
+      "sbatch's other usual options, such as --gres, --mem, -c and -o, are taken too.\n\nExample:\n  gpuready job "
+      "--gpus 2 --time 4h --write train.sh -- python train.py");
 }
 
 void describe_inspect(CLI::App& inspect, Options& options) {
@@ -128,6 +183,7 @@ struct Command {
 
 constexpr std::array commands{
     Command{"check", "Will this software run on those GPUs? (the default)", describe_check, run_check},
+    Command{"job", "Write a Slurm script that will work", describe_job, run_job},
     Command{"inspect", "List the GPU code in files, and the libraries they load", describe_inspect, run_inspect},
     Command{"map", "Show devices, cards, tiles and near cores under the masks", describe_map, run_map},
     Command{"device", "Print hpu, cuda, xpu or cpu: the best that can be used", describe_device, run_device},
@@ -149,6 +205,9 @@ void add_command(CLI::App& app, const Command& command, Options& options) {
   add_choice(subcommand, "--format", options.format, {"text", "json"}, "The form of the report (text).");
   subcommand.add_flag_callback(
       "--no-cache", [&options] { options.use_cache = false; }, "Neither read nor write ~/.cache/gpuready.");
+  subcommand.add_option("--config", options.configurations, "More configuration, read after the site's and your own.")
+      ->allow_extra_args(false)
+      ->type_name("FILE");
   subcommand.add_flag("-v,--verbose", options.verbose, "Show more of what was seen.");
   // Old releases of CLI11 do not wrap these.
   for (auto* option : subcommand.get_options())
@@ -162,7 +221,9 @@ void put_command_first(Strings& arguments) {
     return word == "-v" || word == "--verbose" || word == "--no-cache" || word.starts_with("--format") ||
            enum_named<Format>(word);
   };
-  const auto first = std::ranges::find_if_not(arguments, is_common);
+  auto first = arguments.begin();
+  while (first != arguments.end() && (is_common(*first) || first->starts_with("--config")))
+    first += *first == "--config" && first + 1 != arguments.end() ? 2 : 1;
   if (first != arguments.end() && contains(commands, *first, &Command::name)) {
     std::rotate(arguments.begin(), first, first + 1);
   } else if (arguments.size() == 1 && arguments.front() == "help") {
@@ -199,6 +260,12 @@ std::expected<Options, ExitCode> parse_options(Strings arguments) {
     complain(formatted("{} (see gpuready {} --help)", error.what(), name));
     return std::unexpected(ExitCode::bad_call);
   }
+  auto site = read_configuration(options.configurations);
+  if (!site) {
+    complain(site.error());
+    return std::unexpected(ExitCode::bad_call);
+  }
+  options.question.site = std::move(*site);
   return options;
 }
 

@@ -3,6 +3,7 @@
 #include <chrono>
 #include <expected>
 
+#include "model/job_plan.hpp"
 #include "rules/report.hpp"
 
 namespace gpuready {
@@ -15,6 +16,8 @@ struct Options {
   // Its positional arguments.
   Strings operands;
   Question question;
+  Strings configurations;
+  JobOptions job;
   Format format = Format::text;
   std::chrono::milliseconds timeout{};
   // For `map`, a node that is not here.

@@ -1,5 +1,7 @@
 #include "cli/probes.hpp"
 
+#include <utility>
+
 #include "base/lists.hpp"
 #include "cli/console.hpp"
 #include "model/devices.hpp"
@@ -8,7 +10,9 @@
 #include "probes/host/probe.hpp"
 #include "probes/level_zero/probe.hpp"
 #include "probes/rocm/probe.hpp"
+#include "probes/slurm/probe.hpp"
 #include "probes/software/probe.hpp"
+#include "probes/software/script/probe.hpp"
 #include "probes/topology/probe.hpp"
 
 namespace gpuready {
@@ -34,15 +38,49 @@ bool prepare_gaudi_trials(const Snapshot& snapshot, const Options& options, Requ
   return !request.python.empty() && !request.gaudi_cards.empty();
 }
 
+std::chrono::milliseconds deadline_of(const Options& options, std::chrono::seconds usual = std::chrono::seconds(60)) {
+  return options.timeout.count() > 0 ? options.timeout : usual;
+}
+
+Probe slurm_probe(const Options& options) {
+  return {"slurm", collect_cluster, has_slurm, deadline_of(options, std::chrono::seconds(5))};
+}
+
 }  // namespace
 
+Snapshot observe_script(const Options& options, Request request, const Snapshot* earlier) {
+  request.wants_limits = true;
+  Snapshot snapshot{.context = {.variables = request.variables}};
+  std::vector<Probe> probes{{"script", collect_script}, {"host", collect_host}};
+  if (earlier == nullptr) probes.push_back(slurm_probe(options));
+  if (earlier != nullptr) snapshot.cluster = earlier->cluster;
+  gather(probes, request, deadline_of(options), snapshot);
+  if (!snapshot.script) snapshot.script = {.path = request.script, .unreadable = "could not be read in time"};
+  // The masks and toolkit of this shell say nothing of the job's.
+  snapshot.context.toolkit.reset();
+  snapshot.context.dead_roots.reset();
+  snapshot.context.modules = snapshot.script->modules;
+  for (const auto& launch : std::vector(snapshot.script->launches)) {
+    auto known = std::exchange(snapshot.software, std::nullopt);
+    std::tie(request.targets, request.variables) = std::tie(launch.targets, launch.variables);
+    gather(std::array{Probe{"software", collect_software}}, request, deadline_of(options), snapshot);
+    snapshot.context.variables = launch.variables;
+    if (!snapshot.software) snapshot.software = std::exchange(known, std::nullopt);
+    if (!snapshot.software || !known) continue;
+    append(snapshot.software->targets, known->targets);
+    append(snapshot.software->bad_inputs, known->bad_inputs);
+  }
+  return snapshot;
+}
+
 Snapshot observe(const Options& options, Wanted wanted) {
-  using namespace std::chrono_literals;
   auto request = request_for(options);
   request.wants_trials = wanted.trials;
-  const auto deadline = options.timeout > 0ms ? options.timeout : 60s;
+  const auto deadline = deadline_of(options);
   std::vector<Probe> probes;
   if (wanted.software) probes.push_back({"software", collect_software});
+  request.wants_limits = !options.question.partitions.empty();
+  if (wanted.cluster) probes.push_back(slurm_probe(options));
   if (wanted.topology) probes.push_back({"topology", collect_topology});
   probes.push_back({"host", collect_host});
   if (wanted.devices) append(probes, device_probes);
@@ -51,7 +89,7 @@ Snapshot observe(const Options& options, Wanted wanted) {
   if (!wanted.trials) return snapshot;
   if (prepare_gaudi_trials(snapshot, options, request)) {
     gather(std::array{Probe{"gaudi", collect_gaudi_trials}}, request, deadline, snapshot);
-  } else if (snapshot.trials.empty() && snapshot.interruptions.empty()) {
+  } else if (snapshot.trials.empty() && snapshot.interruptions.size() == snapshot.interruptions.count("slurm")) {
     gather(std::array{Probe{"cpu", collect_cpu_trial}}, request, deadline, snapshot);
   }
   return snapshot;

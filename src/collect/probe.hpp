@@ -9,6 +9,14 @@
 
 namespace gpuready {
 
+// What `job` is to write a script for.
+struct JobDraft {
+  // Empty for the active one.
+  std::string environment;
+  // A line of shell.
+  std::string command;
+};
+
 struct Request {
   // Put before /proc, /sys, /dev and /etc. Empty except in tests and for a recorded machine.
   std::string root;
@@ -17,6 +25,12 @@ struct Request {
   bool use_cache = true;
   // False when devices are only to be listed.
   bool wants_trials = true;
+  // A script's path, and its text if that is not to be read from there.
+  std::string script;
+  std::optional<std::string> script_text;
+  std::optional<JobDraft> draft;
+  // Hidden partitions, limits and Slurm's release too.
+  bool wants_limits = false;
   // For the Gaudi matmul, once the other probes have found them.
   std::string python;
   std::vector<GaudiCard> gaudi_cards;
@@ -52,6 +66,8 @@ struct Probe {
   void (*collect)(const Request&, Reporter&);
   // A quick look, without a worker, at whether there is anything to collect. Null means always.
   bool (*applies)(const Request&) = nullptr;
+  // Where it is not worth waiting as long as for the others.
+  std::chrono::milliseconds deadline = std::chrono::milliseconds::max();
 };
 
 }  // namespace gpuready

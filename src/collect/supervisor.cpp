@@ -74,7 +74,8 @@ void drain(Descriptor& descriptor, std::string& into) {
 
 class Worker {
  public:
-  Worker(const Probe& probe, const Request& request, Snapshot& snapshot) : name_(probe.name), snapshot_(&snapshot) {
+  Worker(const Probe& probe, const Request& request, Snapshot& snapshot)
+      : name_(probe.name), deadline_(probe.deadline), snapshot_(&snapshot) {
     Pipe records;
     Pipe output;
     const auto parent = getpid();
@@ -122,6 +123,12 @@ class Worker {
                                        .output = std::string(trim(printed_))};
   }
 
+  void keep_deadline(std::chrono::milliseconds elapsed, std::chrono::milliseconds common) {
+    const auto deadline = std::min(deadline_, common);
+    if (running_ && elapsed >= deadline)
+      interrupt(Ending::timed_out, formatted("{:g} s", std::chrono::duration<double>(deadline).count()));
+  }
+
   // False while its process is still there.
   bool reap() {
     if (process_ > 0 && waitpid(process_, nullptr, WNOHANG) != 0) process_ = -1;
@@ -166,6 +173,7 @@ class Worker {
   }
 
   std::string name_;
+  std::chrono::milliseconds deadline_;
   Snapshot* snapshot_;
   pid_t process_ = -1;
   bool running_ = true;
@@ -191,7 +199,8 @@ void collect(std::span<const Probe> probes, const Request& request, const Superv
   for (auto next_progress = slow_after;;) {
     auto running = workers | std::views::filter(&Worker::running);
     const auto elapsed = std::chrono::duration_cast<std::chrono::milliseconds>(Clock::now() - start);
-    if (running.empty() || elapsed >= supervision.deadline) break;
+    for (auto& worker : workers) worker.keep_deadline(elapsed, supervision.deadline);
+    if (running.empty()) break;
     std::vector<pollfd> watched;
     std::vector<Step> steps;
     for (const auto& worker : running) {
@@ -207,10 +216,6 @@ void collect(std::span<const Probe> probes, const Request& request, const Superv
     for (auto& worker : workers) {
       if (worker.running()) worker.listen();
     }
-  }
-  const auto allowed = formatted("{:g} s", std::chrono::duration<double>(supervision.deadline).count());
-  for (auto& worker : workers) {
-    if (worker.running()) worker.interrupt(Ending::timed_out, allowed);
   }
   // A worker that is stuck in the kernel never ends, so the wait has a limit.
   const auto limit = Clock::now() + longest_exit;

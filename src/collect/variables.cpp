@@ -22,6 +22,8 @@ constexpr std::array about_the_job{
     "SLURM_PROCID", "SLURM_LOCALID", "SLURM_CPUS_PER_TASK", "SLURM_PTY_PORT", "OMPI_COMM_WORLD_RANK",
     "OMPI_COMM_WORLD_LOCAL_RANK", "PMI_RANK", "MPI_LOCALRANKID", "PALS_RANKID", "PALS_LOCAL_RANKID", "RANK", "LOCAL_RANK",
     "SLURM_JOB_ID", "SLURM_STEP_ID", "SLURMD_NODENAME", "SLURM_JOB_GPUS", "SLURM_STEP_GPUS", "SLURM_GPUS_ON_NODE",
+    "SBATCH_PARTITION", "SBATCH_GRES", "SBATCH_GPUS", "SBATCH_GPUS_PER_NODE", "SBATCH_TIMELIMIT", "SBATCH_ACCOUNT",
+    "SBATCH_QOS", "SBATCH_CONSTRAINT", "SBATCH_RESERVATION", "SBATCH_CLUSTERS",
     "LOADEDMODULES", "_LMFILES_", "APPTAINER_CONTAINER", "SINGULARITY_CONTAINER", "XDG_CACHE_HOME"};
 // clang-format on
 
@@ -34,6 +36,13 @@ Variables allowed_variables() {
   };
   std::ranges::for_each(about_software, record);
   std::ranges::for_each(about_the_job, record);
+  return variables;
+}
+
+Variables allowed_among(Variables variables) {
+  std::erase_if(variables.values, [](const auto& pair) {
+    return !contains(about_software, pair.first) && !contains(about_the_job, pair.first);
+  });
   return variables;
 }
 

@@ -4,8 +4,9 @@
 
 namespace gpuready {
 
-// The allow-listed variables of this process. No other is read by a probe or recorded.
+// The allow-listed variables of this process. No other is recorded.
 Variables allowed_variables();
+Variables allowed_among(Variables variables);
 
 // Those of them that can change which files a program or environment uses.
 Variables software_variables(const Variables& variables);

@@ -1,10 +1,12 @@
 #pragma once
 
+#include "facts/cluster.hpp"
 #include "facts/cuda.hpp"
 #include "facts/gaudi.hpp"
 #include "facts/host.hpp"
 #include "facts/level_zero.hpp"
 #include "facts/rocm.hpp"
+#include "facts/script.hpp"
 #include "facts/software.hpp"
 #include "facts/topology.hpp"
 #include "facts/trial.hpp"
@@ -53,10 +55,12 @@ struct Snapshot {
     GPUREADY_FIELDS(variables, limits, modules, toolkit, dead_roots)
   } context;
   std::optional<SoftwareFacts> software;
+  std::optional<Observed<Cluster>> cluster;
+  std::optional<ScriptFacts> script;
   // By probe.
   std::map<std::string, std::vector<Trial>> trials;
   std::map<std::string, Interruption> interruptions;
-  GPUREADY_FIELDS(node, context, software, trials, interruptions)
+  GPUREADY_FIELDS(node, context, software, cluster, script, trials, interruptions)
 };
 
 }  // namespace gpuready

@@ -3,43 +3,11 @@
 #include <span>
 
 #include "base/lists.hpp"
+#include "model/gpu_labels.hpp"
+#include "model/offers.hpp"
 
 namespace gpuready {
 namespace {
-
-// Whether the text after a label starts something new, as in "a100-80gb", "a100sxm4" and "a10080gb", but not "a1000".
-bool ends_label(std::string_view rest) {
-  const auto forms = {"sxm", "pcie", "nvl", "blackwell", "16g", "32g", "40g", "48g", "80g", "94g", "96g"};
-  return rest.empty() || std::ranges::any_of(forms, [&](std::string_view form) { return rest.starts_with(form); });
-}
-
-// The length of the longest of a model's labels that the words spell, from the start of one word to the end of another.
-std::size_t match_length(const GpuModel& model, const std::vector<std::string_view>& parts) {
-  std::size_t longest = 0;
-  for (std::size_t first = 0; first < parts.size(); ++first) {
-    std::string joined;
-    for (const auto part : std::span(parts).subspan(first, std::min<std::size_t>(4, parts.size() - first))) {
-      joined += part;
-      std::string_view text = joined;
-      for (const std::string_view brand : {"nvidia", "tesla", "geforce"})
-        text.remove_prefix(text.starts_with(brand) ? brand.size() : 0);
-      for (const auto& label : model.labels) {
-        if (text.starts_with(label) && ends_label(text.substr(label.size()))) longest = std::max(longest, label.size());
-      }
-    }
-  }
-  return longest;
-}
-
-GpuTarget target_of(const GpuModel& model) {
-  return {.name = model.name,
-          .vendor = model.vendor,
-          .capability = model.capability,
-          .arch = model.arch,
-          .tiles = model.tiles,
-          .machine = model.machine,
-          .consumer = model.consumer};
-}
 
 void add_target(std::vector<GpuTarget>& targets, GpuTarget target) {
   if (!contains(targets, target.text(), &GpuTarget::text)) targets.push_back(std::move(target));
@@ -107,6 +75,38 @@ CudaDriver named_driver(const Snapshot& snapshot, const Version& release, const 
   return CudaDriver::of_release(release);
 }
 
+Targets targets_without_cluster(const Snapshot& snapshot, const Question& question) {
+  Targets targets{.source = TargetSource::named};
+  const auto add = [&](const Identity& identity) {
+    for (auto gpu : identity.models) {
+      gpu.driver.release = identity.driver;
+      add_target(targets.gpus, std::move(gpu));
+    }
+  };
+  for (const auto& label : question.gpus) {
+    const Identity identity{.models = gpus_named(label, question.site),
+                            .driver = identify_gpu(label, {}, "", question.site).driver};
+    if (identity.models.empty()) add_once(targets.unknown, label);
+    add(identity);
+  }
+  if (!question.gpus.empty()) return targets;
+  for (const auto& job : jobs_asked_about(snapshot, question)) {
+    const auto request = gpu_request(job);
+    Strings features;
+    append(features, features_in(job.value("constraint")));
+    auto identity =
+        identify_gpu(request ? request->type : "", features, std::string(job.value("partition")), question.site);
+    // A label that is open to doubt decides nothing.
+    if (identity.models.size() == 1 && (request || !snapshot.script)) add(identity);
+    targets.is_wanted = targets.is_wanted || request;
+  }
+  if (!snapshot.script && question.partitions.empty())
+    targets = {.source = TargetSource::local, .gpus = local_gpus(snapshot)};
+  if (targets.gpus.empty())
+    targets.source = snapshot.script && !targets.is_wanted ? TargetSource::none : TargetSource::generations;
+  return targets;
+}
+
 }  // namespace
 
 std::string GpuTarget::kind() const {
@@ -118,39 +118,20 @@ std::string GpuTarget::text() const {
   return kind().empty() || kind() == name ? name : formatted("{} ({})", name, kind());
 }
 
-std::vector<GpuTarget> gpus_named(std::string_view label) {
-  auto text = lower(trim(label));
-  const bool is_gfx =
-      text.starts_with("gfx") && text.size() >= 6 && text.size() <= 7 && parse_number(text.substr(3), 16);
-  if (is_gfx) return {{.name = text, .vendor = Vendor::amd, .arch = text}};
-  for (const std::string_view prefix : {"compute_", "sm_", "sm"}) {
-    if (text.starts_with(prefix))
-      text = text.substr(prefix.size(), text.find_first_of("af", prefix.size()) - prefix.size());
-  }
-  if (const auto capability = Capability::parse(text); capability && (text.contains('.') || capability->number < 200))
-    return {{.capability = *capability}};
-  const auto parts = words(text, " _-.:/()");
-  std::vector<GpuTarget> targets;
-  std::size_t longest = 1;
-  for (const auto& model : gpu_models()) {
-    const auto length = match_length(model, parts);
-    if (length > longest) targets.clear();
-    longest = std::max(longest, length);
-    if (length == longest) targets.push_back(target_of(model));
-  }
-  return targets;
+GpuTarget target_of(const GpuModel& model) {
+  return {.name = model.name,
+          .vendor = model.vendor,
+          .capability = model.capability,
+          .arch = model.arch,
+          .tiles = model.tiles,
+          .machine = model.machine,
+          .consumer = model.consumer};
 }
 
 Targets choose_targets(const Snapshot& snapshot, const Question& question) {
-  Targets targets{.source = question.gpus.empty() ? TargetSource::local : TargetSource::named};
-  for (const auto& label : question.gpus) {
-    const auto found = gpus_named(label);
-    if (found.empty()) add_once(targets.unknown, label);
-    for (const auto& gpu : found) add_target(targets.gpus, gpu);
-  }
-  if (question.gpus.empty()) targets.gpus = local_gpus(snapshot);
-  if (question.gpus.empty() && targets.gpus.empty()) {
-    targets.source = TargetSource::generations;
+  auto targets = cluster_targets(snapshot, question).value_or(Targets{});
+  if (targets.source == TargetSource::generations) targets = targets_without_cluster(snapshot, question);
+  if (targets.source == TargetSource::generations) {
     for (const auto& generation : cuda_table().generations) {
       if (!generation.example.empty())
         targets.gpus.push_back(
@@ -158,13 +139,17 @@ Targets choose_targets(const Snapshot& snapshot, const Question& question) {
     }
   }
   const auto& variables = snapshot.context.variables;
-  for (auto& gpu : targets.gpus) {
-    if (gpu.vendor != Vendor::nvidia) continue;
+  const auto set_driver = [&](GpuTarget& gpu) {
+    if (gpu.vendor != Vendor::nvidia) return;
+    auto release = question.driver ? question.driver : gpu.driver.release;
+    if (!release && targets.source != TargetSource::local) release = question.site.driver;
     if (targets.source == TargetSource::local) gpu.driver = local_driver(snapshot);
-    if (question.driver) gpu.driver = named_driver(snapshot, *question.driver, gpu);
+    if (release) gpu.driver = named_driver(snapshot, *release, gpu);
     if (variables["CUDA_DISABLE_PTX_JIT"] == "1") gpu.driver.jit_error = 223;
     gpu.driver.ignores_cubins = variables["CUDA_FORCE_PTX_JIT"] == "1";
-  }
+  };
+  std::ranges::for_each(targets.gpus, set_driver);
+  for (auto& offer : targets.offers) std::ranges::for_each(offer.models, set_driver);
   return targets;
 }
 

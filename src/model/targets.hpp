@@ -3,6 +3,7 @@
 
 #include "model/cuda_driver.hpp"
 #include "model/devices.hpp"
+#include "model/site.hpp"
 
 namespace gpuready {
 
@@ -31,6 +32,10 @@ GPUREADY_ENUM(Required, none, any, cuda, xpu, hpu, rocm)
 // What the user asked.
 struct Question {
   Strings gpus;
+  Strings partitions;
+  SiteSettings site;
+  // For `job`: the script has no request yet, and any GPU type may be chosen.
+  bool is_choosing = false;
   std::optional<Version> driver;
   Required require = Required::none;
   // For `map`: the ranks on one node.
@@ -39,8 +44,33 @@ struct Question {
   bool expects_trials = true;
 };
 
-// `generations` only informs: lacking code for a GPU that the user does not have is no fault.
-GPUREADY_ENUM(TargetSource, named, local, generations)
+// `generations` only informs: lacking code for a GPU that the user does not have is no fault. `none` is a CPU job.
+GPUREADY_ENUM(TargetSource, named, local, generations, cluster, none)
+
+// From best to worst.
+GPUREADY_ENUM(Cell, ok, unknown, jit, warn, fail)
+
+// One kind of GPU in one partition.
+struct Offer {
+  std::string partition;
+  // Empty if the GRES has none.
+  std::string type;
+  // To be asked for too, where the type leaves a choice.
+  std::string feature;
+  // All that it may be. None if the labels tell nothing.
+  std::vector<GpuTarget> models;
+  int nodes = 0;
+  int idle_nodes = 0;
+  int per_node = 0;
+  int cores_per_gpu = 4;
+  // Once it is judged: whether the software runs on it, unless that is unknown, and the verdict for each package.
+  std::optional<bool> runs;
+  std::map<std::string, Cell> cells;
+
+  [[nodiscard]] std::string label() const {
+    return !type.empty() ? type : !models.empty() ? models.front().name : "the GPU";
+  }
+};
 
 struct Targets {
   TargetSource source = TargetSource::generations;
@@ -48,10 +78,14 @@ struct Targets {
   std::vector<GpuTarget> gpus;
   // Names that mean no known GPU.
   Strings unknown;
+  std::vector<Offer> offers;
+  // No partition was named, so one type that works is enough.
+  bool is_free_choice = false;
+  // A script asks for GPUs, of whatever kind.
+  bool is_wanted = false;
 };
 
-// A capability, or every model that a label such as "a100", "Tesla V100-SXM2" or "rtx_6000" may mean.
-std::vector<GpuTarget> gpus_named(std::string_view label);
+GpuTarget target_of(const GpuModel& model);
 
 Targets choose_targets(const Snapshot& snapshot, const Question& question);
 

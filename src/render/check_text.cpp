@@ -14,7 +14,7 @@ void write_host(Layout& layout, const Snapshot& snapshot) {
   const auto& host = *snapshot.node.host;
   fact(layout, "gpuready",
        formatted("{}  {}  {}  glibc {}", host.name, host.system, host.machine, host.glibc.value_or(Version())));
-  if (const auto& limits = snapshot.context.limits) {
+  if (const auto& limits = snapshot.context.limits; limits && !snapshot.script) {
     const auto cores = limits->cores < host.cores ? formatted("{} of {} cores", limits->cores, host.cores)
                                                   : counted(static_cast<std::size_t>(limits->cores), "core");
     const auto memory = size_text(limits->memory_bytes) +
@@ -85,30 +85,57 @@ void write_software(Layout& layout, const Software& software, bool verbose) {
 
 constexpr std::array cell_texts{"ok", "?", "JIT", "warn", "FAIL"};
 
-void write_table(Layout& layout, const Report& report) {
-  if (report.columns.empty() || report.targets.gpus.empty()) return;
-  // Against GPUs that the user may not have, a gap is no failure.
-  const bool only_informs = report.targets.source == TargetSource::generations;
-  std::vector<Strings> rows{{"GPU", "", "driver"}};
-  append(rows.front(), mapped(report.columns, &Column::package));
-  for (const auto& gpu : report.targets.gpus) {
-    const auto& driver = gpu.driver;
-    const auto driver_text = driver.release ? std::to_string(driver.release->major())
-                             : driver.cuda  ? "CUDA " + driver.cuda->text()
-                                            : "?";
-    Strings row{gpu.name.empty() ? "capability" : gpu.name, gpu.kind() == gpu.name ? "" : gpu.kind(),
-                gpu.vendor == Vendor::nvidia ? driver_text : ""};
-    for (const auto& column : report.columns) {
-      const auto cell = column.cells[rows.size() - 1];
-      row.emplace_back(only_informs && cell == Cell::fail   ? "no"
-                       : only_informs && cell == Cell::warn ? "partly"
-                                                            : cell_texts.at(static_cast<std::size_t>(cell)));
+Style style_of_cell(std::string_view cell) {
+  return cell == "ok" ? Style::green : cell == "FAIL" ? Style::red : cell == "no" ? Style::faint : Style::yellow;
+}
+
+std::string driver_text(const GpuTarget& gpu) {
+  const auto& driver = gpu.driver;
+  if (gpu.vendor != Vendor::nvidia) return "";
+  return driver.release ? std::to_string(driver.release->major()) : driver.cuda ? "CUDA " + driver.cuda->text() : "?";
+}
+
+// Against GPUs that the user may not have, or need not ask for, a gap is no failure.
+std::string cell_text(Cell cell, bool only_informs) {
+  if (only_informs && (cell == Cell::fail || cell == Cell::warn)) return cell == Cell::fail ? "no" : "partly";
+  return cell_texts.at(static_cast<std::size_t>(cell));
+}
+
+void write_offers(Layout& layout, const Report& report) {
+  const auto packages = mapped(report.columns, &Column::package);
+  std::vector<Strings> rows{{"partition", "type", "GPU", "", "nodes", "driver"}};
+  append(rows.front(), packages);
+  for (const auto& offer : report.targets.offers) {
+    const auto& models = offer.models;
+    const auto kinds = models.size() > 2 ? "several" : join(mapped(models, &GpuTarget::kind), "|");
+    Strings row{offer.partition,
+                offer.type.empty() ? "-" : offer.type,
+                models.size() == 1 ? models[0].name : "?",
+                kinds,
+                formatted("{} x {}", offer.nodes, offer.per_node),
+                models.empty() ? "?" : driver_text(models[0])};
+    for (const auto& package : packages) {
+      const auto cell = offer.cells.find(package);
+      row.push_back(cell_text(cell == offer.cells.end() ? Cell::unknown : cell->second,
+                              report.targets.is_free_choice && report.status() != Status::fail));
     }
     rows.push_back(std::move(row));
   }
-  layout.table(rows, 3, [](std::string_view cell) {
-    return cell == "ok" ? Style::green : cell == "FAIL" ? Style::red : cell == "no" ? Style::faint : Style::yellow;
-  });
+  layout.table(rows, 6, style_of_cell);
+}
+
+void write_table(Layout& layout, const Report& report) {
+  if (report.targets.source == TargetSource::cluster) return write_offers(layout, report);
+  if (report.columns.empty() || report.targets.gpus.empty()) return;
+  std::vector<Strings> rows{{"GPU", "", "driver"}};
+  append(rows.front(), mapped(report.columns, &Column::package));
+  for (const auto& gpu : report.targets.gpus) {
+    Strings row{gpu.name.empty() ? "capability" : gpu.name, gpu.kind() == gpu.name ? "" : gpu.kind(), driver_text(gpu)};
+    for (const auto& column : report.columns)
+      row.push_back(cell_text(column.cells[rows.size() - 1], report.targets.source == TargetSource::generations));
+    rows.push_back(std::move(row));
+  }
+  layout.table(rows, 3, style_of_cell);
 }
 
 void write_result(Layout& layout, const Report& report) {
@@ -129,6 +156,7 @@ void write_result(Layout& layout, const Report& report) {
 
 std::string check_text(const Snapshot& snapshot, const Report& report, TextOptions options) {
   Layout layout(options.colour);
+  if (snapshot.script) fact(layout, "Script", snapshot.script->path);
   write_host(layout, snapshot);
   write_devices(layout, snapshot, report);
   if (const auto& toolkit = snapshot.context.toolkit)

@@ -46,13 +46,35 @@ Json gpus_json(const Report& report) {
   return gpus;
 }
 
+Json offer_json(const Offer& offer) {
+  const auto model = [](const GpuTarget& gpu) {
+    return Json{{"name", gpu.name}, {"vendor", enum_name(gpu.vendor)}, {"capability", gpu.kind()}};
+  };
+  const auto package = [](const auto& cell) { return Json{{"name", cell.first}, {"verdict", enum_name(cell.second)}}; };
+  return {{"partition", offer.partition},
+          {"type", offer.type},
+          {"nodes", offer.nodes},
+          {"gpus_per_node", offer.per_node},
+          {"models", mapped(offer.models, model)},
+          {"runs", offer.runs ? Json(*offer.runs) : Json()},
+          {"packages", mapped(offer.cells, package)}};
+}
+
 }  // namespace
+
+std::string job_json(const Report& report, const std::string& script) {
+  auto json = document(report);
+  json["script"] = script.empty() ? Json() : Json(script);
+  return dump(json);
+}
 
 std::string check_json(const Snapshot& snapshot, const Report& report) {
   auto json = document(report);
   json["judged_against"] = enum_name(report.targets.source);
   json["gpus"] = gpus_json(report);
+  if (report.targets.source == TargetSource::cluster) json["partitions"] = mapped(report.targets.offers, offer_json);
   json["facts"] = to_json(snapshot);
+  json["facts"].erase("script");
   return dump(json);
 }
 

@@ -7,6 +7,7 @@
 namespace gpuready {
 
 std::string check_json(const Snapshot& snapshot, const Report& report);
+std::string job_json(const Report& report, const std::string& script);
 std::string inspect_json(const Snapshot& snapshot, const Report& report);
 std::string map_json(const Snapshot& snapshot, const Question& question, const Report& report);
 std::string device_json(const DeviceChoice& choice);

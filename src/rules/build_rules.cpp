@@ -41,7 +41,7 @@ Verdict judge_machine(const Subject& subject) {
   for (const auto& gpu : context.has_gpus() ? context.targets.gpus : this_machine) {
     const auto& machine = gpu.machine.empty() ? here : gpu.machine;
     if (machine == package.machine) continue;
-    const bool is_named = !gpu.machine.empty() && context.targets.source == TargetSource::named;
+    const bool is_named = !gpu.machine.empty() && context.targets.source != TargetSource::local;
     auto finding = about(subject, "wrong-cpu", Status::fail,
                          formatted("{} is built for {}, and {} is {}", package.name, package.machine,
                                    is_named ? "a node with a " + gpu.name : "this machine", machine),

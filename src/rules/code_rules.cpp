@@ -259,6 +259,7 @@ void defer_to_framework(const Subject& subject, Finding& finding, Findings& earl
 void add_open_questions(const Case& context, const std::optional<Version>& needs_driver, bool is_driver_unknown,
                         Report& report) {
   const auto needed = needs_driver ? formatted("driver {} or later", *needs_driver) : "a driver of the same CUDA major";
+  if (context.targets.source == TargetSource::none) return;
   if (!context.has_gpus()) {
     report.findings.push_back(
         {.code = "gpu-not-named",
@@ -274,7 +275,8 @@ void add_open_questions(const Case& context, const std::optional<Version>& needs
          .status = Status::not_checked,
          .subject = "the driver",
          .summary = formatted("what the node's driver supports is unknown; this software needs {}", needed),
-         .fixes = {advice("Add --driver with the version that `nvidia-smi` prints on the node.")}});
+         .fixes = {advice("Add --driver with the version that `nvidia-smi` prints on the node."),
+                   advice("Keep it in the configuration, as in: driver = \"550.54\"")}});
   }
 }
 

@@ -25,6 +25,11 @@ Finding judge_interruption(const Case& context, const Interruption& interruption
   if (interruption.ending == Ending::not_started) {
     finding.summary = formatted("the {} probe could not be started: {}", interruption.probe, interruption.detail);
     finding.fixes = {advice("End some of your processes, or look at `ulimit -u` and `ulimit -n`.")};
+  } else if (interruption.probe == "slurm" && hung) {
+    finding.code = "cluster-unknown";
+    finding.summary =
+        formatted("Slurm did not answer in {}, so its partitions and GPU types are unknown", interruption.detail);
+    finding.fixes = {advice("Try again, allow longer with --timeout, or name the GPU with --gpu.")};
   } else if (!is_driver_probe(interruption.probe) || steps.starts_with("reading the toolkit")) {
     finding.summary = formatted("{} {} {}", steps, hung ? "did not finish in" : "ended with", interruption.detail);
     finding.fixes = {advice(hung ? "The file system may be slow. Try again, or allow longer with --timeout."

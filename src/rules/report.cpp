@@ -10,17 +10,25 @@
 namespace gpuready {
 namespace {
 
+void judge_all_software(const Case& context, Report& report) {
+  if (context.targets.source == TargetSource::cluster) return judge_offers(context, report);
+  auto verdict = judge_software(context, context.targets);
+  report.columns = std::move(verdict.columns);
+  append(report.findings, verdict.findings);
+}
+
 // A rule may look at what those before it found.
-constexpr std::array check_rules{judge_inputs,     judge_workers,    judge_cuda_driver,  judge_libcuda_overrides,
-                                 judge_level_zero, judge_rocm,       judge_gaudi,        judge_matmul,
-                                 judge_locality,   judge_presence,   judge_environments, judge_loading,
-                                 judge_builds,     judge_device_code};
+constexpr std::array check_rules{judge_inputs,     judge_workers,  judge_cuda_driver, judge_libcuda_overrides,
+                                 judge_level_zero, judge_rocm,     judge_gaudi,       judge_matmul,
+                                 judge_locality,   judge_presence, judge_cluster,     judge_all_software,
+                                 judge_script};
 
 Report run_rules(std::span<void (*const)(const Case&, Report&)> rules, const Snapshot& snapshot,
                  const Question& question, Report report) {
   const Case context{snapshot, question, report.targets, report.devices};
   for (const auto rule : rules) rule(context, report);
   report.settle();
+  apply_site_settings(question.site, report);
   return report;
 }
 
@@ -89,6 +97,20 @@ void Report::settle() {
 Report judge(const Snapshot& snapshot, const Question& question) {
   return run_rules(check_rules, snapshot, question,
                    {.targets = choose_targets(snapshot, question), .devices = visible_devices(snapshot)});
+}
+
+Report judge_software(const Case& context, const Targets& targets) {
+  Report report;
+  const Case narrowed{context.snapshot, context.question, targets, context.devices};
+  for (const auto rule : {judge_environments, judge_loading, judge_builds, judge_device_code}) rule(narrowed, report);
+  if (!context.snapshot.script || !context.snapshot.script->is_uncertain) return report;
+  for (auto& finding : report.findings) {
+    if (finding.code != "library-missing" && finding.code != "library-shadowed" && finding.code != "library-too-old")
+      continue;
+    finding.status = Status::not_checked;
+    finding.evidence.emplace_back("A line that was not followed may change that.");
+  }
+  return report;
 }
 
 Report judge_inspection(const Snapshot& snapshot) {

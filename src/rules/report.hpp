@@ -5,9 +5,6 @@
 
 namespace gpuready {
 
-// From best to worst.
-GPUREADY_ENUM(Cell, ok, unknown, jit, warn, fail)
-
 // One package against each target GPU.
 struct Column {
   std::string package;
@@ -34,6 +31,8 @@ struct Report {
 
 // The verdict of `check`.
 Report judge(const Snapshot& snapshot, const Question& question);
+// What the directives of a script alone come to on the cluster.
+Findings judge_directives(const Snapshot& snapshot, const Question& question);
 // What `inspect` has to say beyond its listing.
 Report judge_inspection(const Snapshot& snapshot);
 // What `map` has to say about masks and placement.

@@ -13,8 +13,10 @@ struct Case {
 
   [[nodiscard]] const Variables& variables() const { return snapshot.context.variables; }
   // There are GPUs that the software has to run on, even if some are not recognised.
-  [[nodiscard]] bool has_gpus() const { return targets.source != TargetSource::generations; }
-  [[nodiscard]] bool wants_gpu() const { return has_gpus() || question.require != Required::none; }
+  [[nodiscard]] bool has_gpus() const {
+    return targets.source != TargetSource::generations && targets.source != TargetSource::none;
+  }
+  [[nodiscard]] bool wants_gpu() const { return has_gpus() || targets.is_wanted || question.require != Required::none; }
 };
 
 // One package of one TARGET.
@@ -51,6 +53,16 @@ void judge_environments(const Case& context, Report& report);
 void judge_loading(const Case& context, Report& report);
 void judge_builds(const Case& context, Report& report);
 void judge_device_code(const Case& context, Report& report);
+
+void judge_cluster(const Case& context, Report& report);
+void judge_script(const Case& context, Report& report);
+
+// The rules about software, against these GPUs.
+Report judge_software(const Case& context, const Targets& targets);
+// The same against each of the cluster's GPU types, which it marks in the report's targets.
+void judge_offers(const Case& context, Report& report);
+// Adds the site's advice and address, and takes out what it silences.
+void apply_site_settings(const SiteSettings& site, Report& report);
 
 // Parts of the rules above that live in files of their own.
 bool has_nvidia_hardware(const Snapshot& snapshot);

@@ -11,6 +11,7 @@ from pathlib import Path
 from tests.support.environments import Environment
 from tests.support.real import REAL, site_of
 from tests.support.running import BINARY, BUILD, environment_with, fake
+from tests.support.slurm import Slurm
 from tests.support.timing import measure, show
 
 TARGET = ["--gpu", "a100", "--driver", "580"]
@@ -144,8 +145,29 @@ def topology(scratch: Path) -> None:
         )
 
 
+def cluster(scratch: Path) -> None:
+    slurm = Slurm(scratch, simulated=10000)
+    try:
+        variables = slurm.variables | {"HOME": str(scratch)}
+        peer = measure([*slurm.enter, "sinfo", "-h", "-e", "-o", "%P|%a|%l|%D|%T|%c|%m|%G|%N|%f"], variables)
+        script = scratch / "job.sh"
+        script.write_text(
+            f"#!/bin/bash\n#SBATCH -p a100 --gres=gpu:1\nsource {REAL}/pip-torch-2.5/bin/activate\npython train.py\n"
+        )
+        for label, target in {"an environment": REAL / "pip-torch-2.5", "a script": script}.items():
+            show(
+                f"`check` {label} on 10,000 simulated nodes",
+                measure([*slurm.enter, BINARY, target], variables),
+                "one grouped sinfo",
+                peer,
+                "at most 2, 64 MB",
+            )
+    finally:
+        slurm.stop()
+
+
 print("| What | gpuready | Peer | Ratio | Target |\n|---|---|---|---|---|")
-for benchmark in inspect, devices, environments, network, scale, vendors, topology:
+for benchmark in inspect, devices, environments, network, scale, vendors, topology, cluster:
     if benchmark.__name__ in sys.argv or len(sys.argv) == 1:
         with tempfile.TemporaryDirectory() as name:
             benchmark(Path(name))

@@ -169,18 +169,19 @@ def test_the_binary_carries_no_search_path_and_no_cxx_library():
 def test_dependencies_point_one_way():
     below = {
         "base": [],
+        "script": ["base"],
         "facts": ["base"],
-        "model": ["base", "facts"],
+        "model": ["base", "script", "facts"],
         "collect": ["base", "facts"],
-        "rules": ["base", "facts", "model"],
-        "render": ["base", "facts", "model", "rules"],
+        "rules": ["base", "script", "facts", "model"],
+        "render": ["base", "script", "facts", "model", "rules"],
     }
     machine_access = {"base/files.hpp", "base/shared_library.hpp", "base/process.hpp", "base/descriptor.hpp"}
     for path in [*(SOURCE / "src").rglob("*.?pp"), *(SOURCE / "probes").rglob("*.?pp")]:
         top, layer = path.relative_to(SOURCE).parts[:2]
         for header in re.findall(r'#include "(.*)"', path.read_text()):
             if top == "probes":
-                assert header.startswith(("base/", "facts/", "collect/", f"probes/{layer}/")), (path, header)
+                assert header.startswith(("base/", "script/", "facts/", "collect/", f"probes/{layer}/")), (path, header)
             elif layer != "cli":
                 assert header.split("/")[0] in [layer, *below[layer]], (path, header)
                 assert layer not in ("model", "rules", "render") or header not in machine_access, (path, header)

@@ -1,5 +1,6 @@
 #include "cases.hpp"
 #include "model/builds.hpp"
+#include "model/gpu_labels.hpp"
 #include "model/visible_devices.hpp"
 
 namespace gpuready {

@@ -1,4 +1,4 @@
-#include "probes/host/modules.hpp"
+#include "collect/modules.hpp"
 
 #include "base/parallel.hpp"
 #include "base/paths.hpp"

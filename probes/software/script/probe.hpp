@@ -1,0 +1,13 @@
+#pragma once
+
+#include "collect/probe.hpp"
+
+namespace gpuready {
+
+// A quick look at a TARGET's name and first bytes.
+bool is_job_script(const std::string& path);
+
+// Reads request.script and follows its module loads, activations and exports. None of its text is run.
+void collect_script(const Request& request, Reporter& reporter);
+
+}  // namespace gpuready

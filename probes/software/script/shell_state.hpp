@@ -1,0 +1,40 @@
+// The variables and folder that a script's shell would have.
+#pragma once
+
+#include "base/files.hpp"
+#include "probes/software/python/interpreter.hpp"
+#include "script/shell.hpp"
+
+namespace gpuready {
+
+class ShellState {
+ public:
+  ShellState(Files& files, const std::string& script);
+
+  Variables variables;
+
+  // Nothing if only a shell could tell.
+  [[nodiscard]] std::optional<std::string> expand(const ShellWord& word) const;
+  [[nodiscard]] std::optional<Strings> expand(std::span<const ShellWord> words) const;
+  // False if it gives a search path a value that is unknown.
+  bool assign(const ShellWord& assignment, bool is_sure);
+  void change_folder(const std::optional<std::string>& folder);
+  // From the current folder, or else the script's. Nothing if the current folder is unknown.
+  [[nodiscard]] std::optional<std::string> locate(const std::string& path) const;
+  // By path or by name.
+  [[nodiscard]] std::optional<Interpreter> find_environment(const std::string& name) const;
+  // The installation that has conda, or nothing.
+  [[nodiscard]] std::string conda_root() const;
+  void activate(const Environment& environment);
+  void deactivate(const std::string& variable);
+  // Those that may be recorded.
+  [[nodiscard]] Variables known_variables() const;
+  // The lines with which a batch script activates it.
+  [[nodiscard]] Strings activation_lines(const Environment& environment) const;
+
+ private:
+  Files* files_;
+  std::string script_folder_;
+};
+
+}  // namespace gpuready

@@ -1,0 +1,146 @@
+#include "cli/configuration.hpp"
+
+#include <toml++/toml.h>
+
+#include <cstdlib>
+
+#include "base/files.hpp"
+#include "base/lists.hpp"
+#include "base/paths.hpp"
+#include "base/spelling.hpp"
+#include "model/gpu_labels.hpp"
+#include "rules/catalogue.hpp"
+#include "script/directives.hpp"
+
+namespace gpuready {
+namespace {
+
+constexpr std::size_t largest_file_bytes = 1U << 20U;
+
+[[noreturn]] void refuse(const toml::source_region& place, const std::string& message) {
+  throw std::invalid_argument(formatted("{}: {}", place.begin.line, message));
+}
+
+void expect_among(const toml::source_region& place, std::string_view word, const Strings& allowed, const char* what) {
+  if (contains(allowed, word)) return;
+  const auto meant = nearest(word, allowed);
+  refuse(place, formatted("unknown {} {}; {}", what, shell_word(word),
+                          meant ? formatted("did you mean {}?", *meant) : "there are " + listed(allowed, 10)));
+}
+
+std::string text(const toml::node& node) {
+  if (!node.is_string()) refuse(node.source(), "this value must be text in quotes");
+  return node.value_or(std::string());
+}
+
+Strings texts(const toml::node& node) { return node.is_array() ? mapped(*node.as_array(), text) : Strings{text(node)}; }
+
+const toml::table& table(const toml::node& node, const Strings& keys = {}) {
+  if (!node.is_table()) refuse(node.source(), "this must be a table" + (keys.empty() ? "" : " with " + listed(keys)));
+  for (const auto& [key, value] : *node.as_table()) {
+    if (!keys.empty()) expect_among(key.source(), key.str(), keys, "key");
+  }
+  return *node.as_table();
+}
+
+Version driver(const toml::node& node) {
+  const auto release = parse_driver_release(node.is_integer() ? std::to_string(node.value_or(0)) : text(node));
+  if (!release) refuse(node.source(), "this is no driver version, such as \"550.54\"; it is not the CUDA version");
+  return *release;
+}
+
+void read_hardware(const toml::node& node, Hardware& hardware) {
+  const auto* gpus = node.is_table() ? table(node, {"gpu", "driver"}).get("gpu") : &node;
+  if (const auto* release = node.is_table() ? node.as_table()->get("driver") : nullptr)
+    hardware.driver = driver(*release);
+  if (gpus == nullptr) return;
+  hardware.gpus = texts(*gpus);
+  for (const auto& name : hardware.gpus) {
+    if (gpus_named(name).empty())
+      refuse(gpus->source(), formatted("{} is no GPU that gpuready knows; give its compute capability, as in \"8.6\"",
+                                       shell_word(name)));
+  }
+}
+
+void read_job(const toml::node& node, const std::string& folder, SiteSettings& site) {
+  for (const auto& [key, value] : table(node, {"account", "partition", "modules", "gpu_request", "templates"})) {
+    if (key == "account") site.account = text(value);
+    if (key == "partition") site.partition = text(value);
+    if (key == "modules") site.modules = texts(value);
+    if (key == "templates") site.templates = path_in(folder, text(value));
+    if (key != "gpu_request") continue;
+    const Strings styles{"gres", "gpus-per-node", "gpus", "constraint"};
+    expect_among(value.source(), text(value), styles, "way to ask");
+    site.request_style = static_cast<RequestStyle>(std::ranges::find(styles, text(value)) - styles.begin());
+  }
+}
+
+void read_findings(const toml::node& node, SiteSettings& site) {
+  const auto codes = mapped(all_pages(), [](const Page& page) { return std::string(page.code); });
+  for (const auto& [code, settings] : table(node)) {
+    expect_among(code.source(), code.str(), codes, "finding code");
+    auto& policy = site.findings[std::string(code.str())];
+    for (const auto& [key, value] : table(settings, {"advice", "silence"})) {
+      if (key == "advice") policy.advice = text(value);
+      if (key == "silence" && !value.is_boolean())
+        refuse(value.source(), "silence must be true or false, without quotes");
+      if (key == "silence") policy.is_silent = value.value_or(false);
+    }
+  }
+}
+
+void read_file(const toml::table& file, const std::string& folder, SiteSettings& site) {
+  for (const auto& [key, value] :
+       table(file, {"format", "driver", "support", "labels", "partitions", "job", "findings"})) {
+    if (key == "format" && value.value_or(0) != 1) refuse(value.source(), "this gpuready reads only format = 1");
+    if (key == "driver") site.driver = driver(value);
+    if (key == "support") site.support = text(value);
+    if (key == "job") read_job(value, folder, site);
+    if (key == "findings") read_findings(value, site);
+    if (key != "labels" && key != "partitions") continue;
+    for (const auto& [name, hardware] : table(value))
+      read_hardware(hardware,
+                    key == "labels" ? site.labels[lower(name.str())] : site.partitions[std::string(name.str())]);
+  }
+}
+
+std::string variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value == nullptr ? "" : value;
+}
+
+}  // namespace
+
+std::expected<SiteSettings, std::string> read_configuration(const Strings& named) {
+  Files files;
+  const auto own = variable("XDG_CONFIG_HOME").empty() ? variable("HOME") + "/.config" : variable("XDG_CONFIG_HOME");
+  Strings paths{variable("GPUREADY_SYSROOT") + "/etc/gpuready/config.toml", variable("GPUREADY_SITE_CONFIG"),
+                own + "/gpuready/config.toml"};
+  append(paths, named);
+  SiteSettings site;
+  for (const auto& path : paths) {
+    const bool is_named = &path - paths.data() >= 3 || (&path == &paths[1] && !path.empty());
+    if (!is_named && (path.empty() || !files.exists(path))) continue;
+    const auto content = files.read(path, largest_file_bytes + 1);
+    if (!content || content->size() > largest_file_bytes)
+      return std::unexpected(
+          formatted("{} {}", shell_word(path), content ? "is larger than 1 MiB" : content.error().reason));
+    if (content->contains('\0'))
+      return std::unexpected(formatted("{}:1: this is not UTF-8; save it as UTF-8, not as UTF-16", path));
+    try {
+      read_file(toml::parse(*content), parent_of(path), site);
+    } catch (const toml::parse_error& error) {
+      const auto lines = split(*content, '\n');
+      const auto number = error.source().begin.line;
+      const auto line = number > 0 && number <= lines.size() ? lines[number - 1] : "";
+      return std::unexpected(
+          formatted("{}:{}: {}", path, number,
+                    as_typed(line) != line ? "this line has a typographic quote, dash or space" : error.description()));
+    } catch (const std::invalid_argument& error) {
+      return std::unexpected(formatted("{}:{}", path, error.what()));
+    }
+  }
+  return site;
+}
+
+}  // namespace gpuready

@@ -1,0 +1,50 @@
+// A job script, and what was learned by following it. Scripts hold secrets, so none of this is part of a JSON report.
+#pragma once
+
+#include "facts/host.hpp"
+
+namespace gpuready {
+
+GPUREADY_ENUM(StepFault, unfollowed, module_failed, conda_not_set_up, missing, interpreter_missing)
+
+struct StepProblem {
+  StepFault fault = StepFault::unfollowed;
+  int line = 0;
+  // Completes "line N ...".
+  std::string what;
+  std::string evidence;
+  // The line that would work, if one is known.
+  std::string better;
+  // The job may come through all the same.
+  bool may_survive = false;
+  GPUREADY_FIELDS(fault, line, what, evidence, better, may_survive)
+};
+
+// Software that the script starts, and the variables that it would then have.
+struct SoftwareStart {
+  Strings targets;
+  Variables variables;
+  GPUREADY_FIELDS(targets, variables)
+};
+
+struct ScriptFacts {
+  std::string path;
+  std::string text;
+  // Why there is no text. It completes "PATH ...".
+  std::string unreadable;
+  std::vector<StepProblem> problems;
+  std::vector<SoftwareStart> launches;
+  std::vector<Module> modules;
+  // A step that was not followed may have changed the search paths.
+  bool is_uncertain = false;
+  bool sh_is_bash = false;
+  // Of those that the directives name.
+  Strings missing_folders;
+  // For `job`: the environment that was asked for, and the lines that activate it.
+  std::string prefix;
+  Strings activation;
+  GPUREADY_FIELDS(path, text, unreadable, problems, launches, modules, is_uncertain, sh_is_bash, missing_folders,
+                  prefix, activation)
+};
+
+}  // namespace gpuready

@@ -1,0 +1,167 @@
+#include "render/job_script.hpp"
+
+#include "base/lists.hpp"
+#include "base/paths.hpp"
+#include "script/shell.hpp"
+
+namespace gpuready {
+namespace {
+
+std::string usage_log(Vendor vendor) {
+  constexpr std::array monitors{"nvidia-smi --query-gpu=timestamp,index,utilization.gpu,memory.used --format=csv -l 5",
+                                "while rocm-smi --showuse --showmemuse --csv; do sleep 5; done",
+                                "xpu-smi dump -d -1 -m 0,18 -i 5",
+                                "hl-smi -Q timestamp,index,utilization.aip,memory.used -f csv -l 5"};
+  return formatted(
+      "# Log this node's GPUs until the script ends. The trap leaves the exit status alone.\n{} "
+      ">\"gpu-usage-$SLURM_JOB_ID.csv\" &\n"
+      "monitor=$!\ntrap 'kill \"$monitor\" 2>/dev/null || true' EXIT",
+      monitors.at(static_cast<std::size_t>(vendor)));
+}
+
+std::string setup_lines(const JobSetting& setting) {
+  Strings lines{module_lines(setting.options, setting.question.site)};
+  const auto& script = setting.snapshot.script.value();
+  const auto& name = setting.options.environment;
+  append(lines, script.activation);
+  // It is not on this machine, so only its name tells what it is.
+  if (script.prefix.empty() && !name.empty()) {
+    lines.emplace_back("# shellcheck source=/dev/null");
+    const auto by_conda =
+        formatted("source \"$(conda info --base)/etc/profile.d/conda.sh\" && conda activate {}", script_word(name));
+    lines.push_back(name.contains('/')
+                        ? formatted("if [[ -f {} ]]; then\n  source {}\nelse\n  {}\nfi",
+                                    script_word(name + "/pyvenv.cfg"), script_word(name + "/bin/activate"), by_conda)
+                        : by_conda);
+  }
+  std::erase(lines, "");
+  return join(lines, "\n");
+}
+
+// The quote that is open after this text, or '#' in a comment.
+char context_after(std::string_view text, char quote) {
+  for (std::size_t index = 0; index < text.size() && quote != '#'; ++index) {
+    const char letter = text[index];
+    if (letter == '\\' && quote != '\'') ++index;
+    if (quote == 0 && letter == '#' && (index == 0 || text[index - 1] == ' ' || text[index - 1] == '\t')) return '#';
+    if (letter == quote || (quote == 0 && (letter == '"' || letter == '\''))) quote = quote == 0 ? letter : '\0';
+  }
+  return quote;
+}
+
+std::string quoted_for(const std::string& value, char quote, bool is_directive) {
+  if (shell_word(value) == value) return value;
+  if (is_directive) return quote == 0 ? formatted("\"{}\"", escaped_for_sbatch(value)) : escaped_for_sbatch(value);
+  // The shell joins adjacent words, so the open quote is closed around the value.
+  return quote == 0 ? script_word(value) : formatted("{0}{1}{0}", quote, script_word(value));
+}
+
+}  // namespace
+
+std::string directive_lines(const Directives& job) {
+  return join(
+      mapped(job.all, [](const Directive& directive) { return directive_line(directive.option, directive.value); }),
+      "\n");
+}
+
+std::string module_lines(const JobOptions& options, const SiteSettings& site) {
+  auto modules = site.modules;
+  for (const auto& name : options.modules) add_once(modules, name);
+  return join(mapped(modules, [](const std::string& name) { return "module load " + script_word(name); }), "\n");
+}
+
+std::string command_line(const Strings& command) { return join(mapped(command, script_word), " "); }
+
+Slots slots_for(const JobSetting& setting, const JobPlan& plan, const std::string& gpuready) {
+  const auto& job = plan.directives;
+  const auto& script = setting.snapshot.script.value();
+  const auto& image = setting.options.image;
+  auto command = setting.command;
+  if (plan.kind == "torchrun" && !command.empty() && name_of(command.front()) == "torchrun")
+    command.erase(command.begin());
+  Strings container;
+  if (!image.empty())
+    container = {"apptainer", "exec",
+                 !plan.offer                     ? ""
+                 : plan.vendor == Vendor::nvidia ? "--nv"
+                 : plan.vendor == Vendor::amd    ? "--rocm"
+                                                 : "",
+                 image};
+  std::erase(container, "");
+  const auto lead = container.empty() ? "" : command_line(container) + " ";
+  Strings check{gpuready, "check"};
+  if (plan.offer) append(check, Strings{"--require", std::string(enum_name(names_of(plan.vendor).backend))});
+  // The active environment is the default, and a program has to be named.
+  for (const auto& launch : script.launches)
+    append(check, filtered(launch.targets, [&](const auto& target) { return target != script.prefix; }));
+  Slots slots{.code = {{"DIRECTIVES", directive_lines(job)},
+                       {"SETUP", setup_lines(setting)},
+                       {"CHECK", command_line(check)},
+                       {"EACH_NODE", "srun --export=ALL --ntasks=\"$SLURM_JOB_NUM_NODES\" --ntasks-per-node=1"},
+                       // Slurm 22.05 and 23.02 do not pass the job's own on.
+                       {"SRUN", formatted("srun --export=ALL --cpus-per-task={}", job.value("cpus-per-task"))},
+                       {"TORCHRUN", lead + "torchrun"},
+                       {"USAGE_LOG", setting.options.logs_usage && plan.offer ? usage_log(plan.vendor) : ""}}};
+  if (!setting.command.empty()) slots.code["COMMAND"] = (plan.kind == "torchrun" ? "" : lead) + command_line(command);
+  const auto add = [&](std::initializer_list<const char*> names, std::string_view value) {
+    for (const auto* name : names) {
+      if (!value.empty()) slots.text[name] = value;
+    }
+  };
+  add({"PARTITION", "GPU_PARTITION"}, job.value("partition"));
+  add({"GPU", "GPU_TYPE", "GPU_FLAVOR"}, plan.offer ? plan.offer->type : "");
+  add({"GPUS"}, std::to_string(plan.gpus_per_node));
+  add({"NODES"}, job.value("nodes"));
+  add({"TILES"}, std::to_string(plan.tiles));
+  add({"TIME"}, job.value("time"));
+  add({"NAME", "JOB_NAME"}, job.value("job-name"));
+  add({"ACCOUNT"}, job.value("account"));
+  add({"ENV", "ENV_PATH"}, script.prefix.empty() ? setting.options.environment : script.prefix);
+  add({"GPUREADY"}, gpuready);
+  return slots;
+}
+
+std::expected<std::string, std::string> fill_template(std::string_view pattern, const Slots& slots) {
+  std::string script;
+  Strings unfilled;
+  const auto text = as_unix_text(pattern);
+  for (auto line : split(text, '\n')) {
+    const bool is_directive = line.starts_with("#SBATCH");
+    const bool was_blank = line.empty();
+    std::string filled(line.substr(0, is_directive ? 7 : 0));
+    line.remove_prefix(filled.size());
+    for (char quote = 0; !line.empty();) {
+      const auto plain = line.substr(0, line.find('<', slot_length(line) > 0 ? 0 : 1));
+      quote = context_after(plain, quote);
+      filled += plain;
+      line.remove_prefix(plain.size());
+      const auto slot = line.substr(0, slot_length(line));
+      if (slot.empty()) continue;
+      line.remove_prefix(slot.size());
+      const std::string name(slot.substr(1, slot.size() - 2));
+      if (slots.text.contains(name)) {
+        const auto& value = slots.text.at(name);
+        if ((is_directive || quote == '#') && value.find_first_of("\r\n") != std::string::npos)
+          return std::unexpected(formatted("the value for {} holds a newline, which cannot stand there", slot));
+        filled += quote == '#' ? value : quoted_for(value, quote, is_directive);
+      } else if (slots.code.contains(name) && quote == 0) {
+        filled += slots.code.at(name);
+      } else {
+        filled += slot;
+        if (quote == 0 || (quote != '#' && lower(name) != name)) add_once(unfilled, name);
+      }
+    }
+    if (!filled.empty() || (was_blank && !script.ends_with("\n\n"))) script += filled + "\n";
+  }
+  if (!unfilled.empty())
+    return std::unexpected(formatted("the template still needs {}",
+                                     listed(mapped(unfilled,
+                                                   [](const auto& name) {
+                                                     return name == "COMMAND" ? "a COMMAND after --"
+                                                                              : "--set " + shell_word(name + "=VALUE");
+                                                   }),
+                                            20)));
+  return script.ends_with("\n\n") ? script.substr(0, script.size() - 1) : script;
+}
+
+}  // namespace gpuready

@@ -1,0 +1,251 @@
+// The commands of a job script.
+#include <ranges>
+
+#include "base/lists.hpp"
+#include "base/paths.hpp"
+#include "model/offers.hpp"
+#include "rules/script_rules.hpp"
+
+namespace gpuready {
+namespace {
+
+bool has_word(const ShellCommand& command, std::string_view word) {
+  return contains(command.words, word, &ShellWord::text);
+}
+
+bool asks_for_gpus(const ScriptCase& script) {
+  return std::ranges::any_of(script.jobs, [](const Directives& job) { return gpu_request(job).has_value(); });
+}
+
+// What was seen on following it.
+void judge_steps(const ScriptCase& script, Findings& findings) {
+  const bool is_on_cluster = cluster_of(script.context.snapshot) != nullptr;
+  for (const auto& [fault, line, what, evidence, better, may_survive] : script.facts.problems) {
+    constexpr std::array codes{"script-unfollowed", "module-fails", "conda-not-set-up", "script-file-missing",
+                               "script-interpreter"};
+    constexpr std::array fixes{"Put `gpuready` in the script after that line, to check it as the job starts.",
+                               "Find its name with `module spider` or `module avail`. Case matters.", "",
+                               "Correct the name, or make it first.", ""};
+    // Away from the cluster, its files are not expected.
+    const bool is_open = fault == StepFault::unfollowed || (fault == StepFault::missing && !is_on_cluster);
+    const auto index = is_open ? 0 : static_cast<std::size_t>(fault);
+    auto& finding =
+        findings.emplace_back(script.at(line, codes.at(index),
+                                        is_open       ? Status::not_checked
+                                        : may_survive ? Status::warn
+                                                      : Status::fail,
+                                        what, {better.empty() ? advice(fixes.at(index)) : rewritten(line, better)}));
+    if (script.context.question.is_choosing) finding.summary = "the script " + what;
+    if (is_open) finding.cause = what;
+    if (!evidence.empty()) finding.evidence.push_back(evidence);
+  }
+}
+
+std::optional<Finding> judge_pasting(const ScriptCase& script, const ShellCommand& command) {
+  const bool prints = contains(std::array{"echo", "printf", "sed", "grep", "awk"}, command.name());
+  for (const auto* list : {&command.assignments, &command.words}) {
+    for (const auto& [raw, text] : *list) {
+      const auto place = raw.find('<');
+      const auto slot =
+          place == std::string::npos ? "" : raw.substr(place, slot_length(std::string_view(raw).substr(place)));
+      const bool is_quoted = raw.find_first_of("\"'\\`(") < place;
+      const bool is_shouted = slot.size() > 5 &&
+                              slot.find_first_of("abcdefghijklmnopqrstuvwxyz") == std::string::npos &&
+                              !raw.contains('\'') && !raw.contains('\\');
+      if (!slot.empty() && (!is_quoted || (is_shouted && !prints)))
+        return script.at(command.line, "placeholder-left", Status::fail, "still has the placeholder " + slot,
+                         {advice(formatted("Replace {}, angle brackets too, with the real value.", slot))});
+      if (!prints && as_typed(raw.substr(0, 3)) != raw.substr(0, 3)) {
+        return script.at(command.line, "typographic-character", Status::warn,
+                         "has a typographic dash or quote, as pasted from a document",
+                         {advice("Type it as " + as_typed(raw))});
+      }
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<Finding> judge_module_use(const ScriptCase& script, const ShellCommand& command) {
+  const auto words = unwrapped(command.words);
+  const bool loads =
+      words.size() > 1 && words[0].text == "module" && (words[1].text == "load" || words[1].text == "add");
+  const auto told = [&](const std::string& summary, Fix fix) {
+    return script.at(command.line, "module-fails", Status::fail, summary, {std::move(fix)});
+  };
+  if (loads && command.name() == "srun")
+    return told("gives `module` to srun, but it is no program", advice("Load the module on a line of its own."));
+  if (loads && command.ending == "|")
+    return told("loads a module in a pipeline, where that has no effect",
+                advice("Load the module on a line of its own."));
+  const auto interpreter = interpreter_of(script.text);
+  const bool is_dash = interpreter == "dash" || (interpreter == "sh" && !script.facts.sh_is_bash);
+  if (!is_dash || (command.name() != "source" && (!loads || contains(script.shell.commands, ".", &ShellCommand::name))))
+    return std::nullopt;
+  auto finding = script.at(command.line, "script-interpreter", Status::fail,
+                           formatted("uses `{}`, which this system's sh does not have", command.name()),
+                           {rewritten(1, "#!/bin/bash")});
+  finding.cause = "sh";
+  return finding;
+}
+
+std::optional<Finding> judge_mask(const ScriptCase& script, const ShellCommand& command) {
+  if (!asks_for_gpus(script) || command.is_conditional || !command.function.empty()) return std::nullopt;
+  for (const auto& word : command.name() == "export" ? command.words : command.assignments) {
+    const auto name = before(word.text, "=");
+    const auto value = after(word.text, "=");
+    const bool is_mask = contains(std::array{"CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "ZE_AFFINITY_MASK"}, name);
+    if (!is_mask || name == word.text || value.contains('$') || value.contains('`')) continue;
+    const bool is_replaced = std::ranges::any_of(script.shell.commands, [&](const ShellCommand& later) {
+      return later.line >= command.line && later.name() == "srun";
+    });
+    const bool picks_tiles = name == "ZE_AFFINITY_MASK";
+    // Naming tiles is the user's business, and so is sharing out the job's GPUs among background processes.
+    if ((picks_tiles && !is_replaced) || command.ending == "&") continue;
+    auto finding =
+        script.at(command.line, "mask-overwritten", Status::warn,
+                  is_replaced ? formatted("sets {}, which srun then replaces with its own", name)
+                              : formatted("overwrites {}, by which Slurm tells the job its GPUs", name),
+                  {advice(picks_tiles ? formatted("Set it inside the step: srun env {} COMMAND", shell_word(word.text))
+                                      : formatted("Take {} out of line {}.", shell_word(word.text), command.line))});
+    if (!is_replaced) finding.evidence.emplace_back("Those numbers may be another job's GPUs, or none.");
+    return finding;
+  }
+  return std::nullopt;
+}
+
+std::optional<Finding> judge_container(const ScriptCase& script, const ShellCommand& command) {
+  const auto words = unwrapped(command.words);
+  if (words.size() < 3 || !asks_for_gpus(script) ||
+      !contains(std::array{"apptainer", "singularity"}, name_of(words[0].text)))
+    return std::nullopt;
+  const auto verb = std::ranges::find_if(
+      words, [](const ShellWord& word) { return word.text == "exec" || word.text == "run" || word.text == "shell"; });
+  const auto& offers = script.context.targets.offers;
+  const auto vendor = offers.empty() || offers[0].models.empty() ? Vendor::nvidia : offers[0].models[0].vendor;
+  const auto is_given = [&](const char* sign) { return script.text.contains(sign); };
+  // The flag may come from a variable.
+  const bool is_elsewhere = verb != words.end() && verb + 1 != words.end() && (verb + 1)->raw.contains('$') &&
+                            (is_given("--nv") || is_given("--rocm"));
+  const bool has_flag = has_word(command, "--nv") || has_word(command, "--nvccli") || has_word(command, "--rocm") ||
+                        is_given("APPTAINER_NV") || is_given("SINGULARITY_NV");
+  if (verb == words.end() || has_flag || is_elsewhere || (vendor != Vendor::nvidia && vendor != Vendor::amd))
+    return std::nullopt;
+  const auto* flag = vendor == Vendor::amd ? "--rocm" : "--nv";
+  return script.at(command.line, "container-without-gpu", Status::warn,
+                   formatted("starts a container without {}, so it has no GPU driver", flag),
+                   {rewritten(command.line, formatted("{} {} {} {} ...", words[0].raw, verb->raw, flag,
+                                                      verb + 1 == words.end() ? "" : (verb + 1)->raw))});
+}
+
+std::optional<Finding> judge_address(const ScriptCase& script, const ShellCommand& command) {
+  const auto* cluster = cluster_of(script.context.snapshot);
+  if (cluster == nullptr || !cluster->release || cluster->release >= Version::parse("23.11") ||
+      !script.line(command.line).contains("scontrol getaddrs"))
+    return std::nullopt;
+  return script.at(
+      command.line, "master-address-empty", Status::fail,
+      formatted("uses `scontrol getaddrs`, which Slurm {} does not have", *cluster->release),
+      {rewritten(command.line, "export MASTER_ADDR=$(scontrol show hostnames \"$SLURM_JOB_NODELIST\" | head -n 1)")});
+}
+
+bool does_work(const ShellCommand& command) {
+  const auto words = unwrapped(command.words);
+  return command.function.empty() && !words.empty() && !is_housekeeping(words.front().text);
+}
+
+std::optional<Finding> judge_ending(const ScriptCase& script) {
+  const auto& commands = script.shell.commands;
+  const auto work = std::ranges::find_if(commands.rbegin(), commands.rend(), does_work);
+  const auto last = std::ranges::find(commands.rbegin(), commands.rend(), "", &ShellCommand::function);
+  const auto stops_on_failure = [](const ShellCommand& command) {
+    return command.name() == "set" && std::ranges::any_of(command.words, [](const ShellWord& word) {
+             return word.text == "errexit" || (word.text.starts_with('-') && word.text.contains('e'));
+           });
+  };
+  if (work == commands.rend() || work->ending == "&&" || work->ending == "||" || work->is_conditional)
+    return std::nullopt;
+  const bool is_awaited = std::ranges::any_of(commands.rbegin(), work, [](const ShellCommand& command) {
+    return command.name() == "wait" || command.name() == "sleep";
+  });
+  if (work->ending == "&" && !is_awaited && work == last)
+    return script.at(work->line, "failure-hidden", Status::fail,
+                     "starts the work in the background, and the job ends at once",
+                     {advice("Take away the &, or add a last line: wait $!")});
+  const bool is_piped = work->ending == "|" && !script.text.contains("pipefail") && !script.text.contains("PIPESTATUS");
+  const bool is_passed_on = std::ranges::any_of(commands, stops_on_failure) ||
+                            words(before(script.text, "\n")).back().starts_with("-e") || script.text.contains("$?") ||
+                            script.text.contains("PIPESTATUS");
+  if (!is_piped && (last->line == work->line || is_passed_on || work->ending == "&" ||
+                    (last->name() == "exit" && last->words.size() == 1 && last + 1 == work)))
+    return std::nullopt;
+  auto finding =
+      script.at(last->line, "failure-hidden", Status::warn,
+                formatted("hides a failure of {} on line {}", name_of(unwrapped(work->words).front().text), work->line),
+                {advice(is_piped ? "Add below the directives: set -eo pipefail" : "Add below the directives: set -e")});
+  finding.evidence = {"A job ends with the status of its last command, so Slurm would show COMPLETED."};
+  return finding;
+}
+
+std::optional<Finding> judge_no_request(const ScriptCase& script, const Findings& earlier) {
+  const auto& job = script.jobs.front();
+  const auto* cluster = cluster_of(script.context.snapshot);
+  const auto is_cause = [](const Finding& finding) {
+    return finding.status == Status::fail && finding.code.starts_with("directive-") &&
+           finding.code != "directive-variable";
+  };
+  if (asks_for_gpus(script) || script.header.has_foreign_directives || std::ranges::any_of(earlier, is_cause))
+    return std::nullopt;
+  const auto has_gpus = [](const NodeGroup& group) { return count_gpus(group) > 0; };
+  // Some sites give whole nodes, or do not count their GPUs.
+  if (cluster != nullptr ? std::ranges::none_of(cluster->groups, has_gpus)
+                         : job["constraint"] != nullptr || job["exclusive"] != nullptr)
+    return std::nullopt;
+  const auto match = cluster != nullptr ? match_nodes(*cluster, job) : Match{.unmet = Demand::partition};
+  const bool is_gpu_partition =
+      match.unmet != Demand::partition &&
+      std::ranges::all_of(match.groups, [&](const NodeGroup* group) { return has_gpus(*group); });
+  if (is_gpu_partition && job["exclusive"] != nullptr) return std::nullopt;
+  const auto user = std::ranges::find_if(script.shell.commands, [](const ShellCommand& command) {
+    return has_word(command, "nvidia-smi") || has_word(command, "--nv") || has_word(command, "--rocm");
+  });
+  const auto subjects = subjects_of(script.context);
+  const auto software =
+      std::ranges::find_if(subjects, [](const Subject& subject) { return subject.package.uses_accelerator(); });
+  const bool loads_cuda = std::ranges::any_of(script.shell.commands, [&](const ShellCommand& command) {
+    return command.name() == "module" && lower(script.line(command.line)).contains(" cuda");
+  });
+  // Whoever names a CPU partition means it.
+  const auto sign = user != script.shell.commands.end() ? formatted("line {} needs one", user->line)
+                    : is_gpu_partition || lower(job.value("partition")).contains("gpu")
+                        ? "its partition is one of GPU nodes"
+                    : job["partition"] != nullptr ? ""
+                    : software != subjects.end()  ? software->package.name + " is built for one"
+                    : loads_cuda || script.text.contains("#SBATCH --gres=gpu") ? "it mentions CUDA or a GPU"
+                                                                               : "";
+  if (sign.empty()) return std::nullopt;
+  return script.at(0, "no-gpu-requested", Status::warn, "the script asks for no GPU, although " + sign,
+                   {advice(formatted("Add above line {}: #SBATCH --gres=gpu:1", script.header.first_command_line)),
+                    advice("For a CPU job, name a CPU partition.")});
+}
+
+}  // namespace
+
+void judge_script_body(const ScriptCase& script, Findings& findings) {
+  if (script.context.question.is_choosing) return judge_steps(script, findings);
+  const auto add = [&](std::optional<Finding> finding) {
+    if (finding) findings.push_back(std::move(*finding));
+  };
+  for (const auto& command : script.shell.commands) {
+    for (const auto rule : {judge_pasting, judge_module_use, judge_mask, judge_container, judge_address})
+      add(findings.size() < 200 ? rule(script, command) : std::nullopt);
+  }
+  if (const auto line = script.shell.unclosed_line; line != 0)
+    add(script.at(line, "script-unfollowed", Status::not_checked,
+                  "opens a quote or bracket that does not seem to close",
+                  {command("bash -n " + shell_word(script.facts.path))}));
+  judge_steps(script, findings);
+  add(judge_ending(script));
+  add(judge_no_request(script, findings));
+}
+
+}  // namespace gpuready

@@ -1,0 +1,269 @@
+#include "script/shell.hpp"
+
+#include <array>
+#include <utility>
+
+#include "base/lists.hpp"
+
+namespace gpuready {
+namespace {
+
+constexpr std::string_view name_letters = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_";
+
+bool is_assignment(std::string_view raw) {
+  const auto end = raw.find_first_not_of(name_letters);
+  return end > 0 && end != std::string_view::npos && (raw[end] == '=' || raw.substr(end).starts_with("+="));
+}
+
+class Parser {
+ public:
+  explicit Parser(std::string_view text) : rest_(text) {}
+
+  ShellScript parse() {
+    while (!rest_.empty()) step();
+    end_command(";");
+    return std::move(script_);
+  }
+
+ private:
+  enum class Block : std::uint8_t { branch, selection, group, function, parentheses };
+
+  char take() {
+    const char letter = rest_.empty() ? '\0' : rest_.front();
+    rest_.remove_prefix(rest_.empty() ? 0 : 1);
+    line_ += letter == '\n' ? 1 : 0;
+    return letter;
+  }
+
+  bool take(std::string_view expected) {
+    if (!rest_.starts_with(expected)) return false;
+    for (std::size_t count = 0; count < expected.size(); ++count) take();
+    return true;
+  }
+
+  void note_unclosed(int line) { script_.unclosed_line = script_.unclosed_line == 0 ? line : script_.unclosed_line; }
+
+  void step() {
+    if (take(" ") || take("\t") || take("\r") || take("\\\n")) return;
+    if (take("\n")) return end_line();
+    if (rest_.starts_with('#')) {
+      if (last_word_line_ != line_) script_.comment_lines.push_back(line_);
+      return rest_.remove_prefix(before(rest_, "\n").size());
+    }
+    last_word_line_ = line_;
+    if (take_redirection()) return;
+    for (const auto* ending : {"&&", "||", "|&", "|", "&", ";"}) {
+      if (take(ending)) return end_command(ending == std::string_view("|&") ? "|" : ending);
+    }
+    if (rest_.starts_with("((")) return take(), skip_to(')', 0);
+    if (take("(")) return open_parenthesis();
+    if (take(")")) return close_parenthesis();
+    add_word(line_);
+  }
+
+  void end_line() {
+    end_command(";");
+    for (const auto& marker : std::exchange(here_markers_, {})) {
+      for (bool is_over = false; !is_over && !rest_.empty();) {
+        const auto line = before(rest_, "\n");
+        is_over = trim(line) == marker;
+        rest_.remove_prefix(line.size());
+        take();
+      }
+    }
+  }
+
+  bool take_redirection() {
+    const auto digits = is_digit(rest_.front()) ? 1U : 0U;
+    const auto rest = rest_.substr(digits);
+    if (slot_length(rest) > 0 || rest.starts_with("<(") || rest.starts_with(">(")) return false;
+    for (const std::string_view sign : {"<<<", "<<-", "<<", "&>>", "&>", ">>", ">&", "<&", ">|", ">", "<"}) {
+      if (!rest.starts_with(sign)) continue;
+      rest_.remove_prefix(digits + sign.size());
+      while (rest_.starts_with(' ') || rest_.starts_with('\t')) take();
+      auto target = take_word();
+      if (sign == "<<" || sign == "<<-") here_markers_.push_back(std::move(target.text));
+      return true;
+    }
+    return false;
+  }
+
+  // Past the closing character, over whatever nests inside.
+  void skip_to(char closer, int depth) {
+    const int opened = line_;
+    for (char previous = ' '; !rest_.empty() && depth < 64;) {
+      const char letter = take();
+      if (letter == closer) return;
+      const bool is_code = closer == ')';
+      if (letter == '\\' && closer != '\'') take();
+      if (closer == '\'' || closer == '`') continue;
+      if (is_code && letter == '#' && (previous == ' ' || previous == '\n'))
+        rest_.remove_prefix(before(rest_, "\n").size());
+      if (letter == '"' || (letter == '\'' && closer != '"')) skip_to(letter, depth + 1);
+      if (letter == '(' && (is_code || previous == '$')) skip_to(')', depth + 1);
+      if (letter == '{' && previous == '$') skip_to('}', depth + 1);
+      previous = letter;
+    }
+    note_unclosed(opened);
+  }
+
+  // Copies a substitution as it stands.
+  bool take_expansion(std::string& text) {
+    const auto start = rest_;
+    const char closer = take("$(") ? ')' : take("${") ? '}' : take("`") ? '`' : '\0';
+    if (closer != '\0') skip_to(closer, 0);
+    text += start.substr(0, start.size() - rest_.size());
+    return closer != '\0';
+  }
+
+  static char plain(char letter) { return letter == '$' ? plain_dollar : letter == '`' ? plain_backtick : letter; }
+
+  void take_quoted(std::string& text, char quote, bool has_escapes) {
+    const int opened = line_;
+    while (!rest_.empty()) {
+      if (quote == '"' && take_expansion(text)) continue;
+      const char letter = take();
+      if (letter == quote) return;
+      const bool escapes = has_escapes && letter == '\\' && rest_.find_first_of("$`\"'\\") == 0;
+      text += escapes ? plain(take()) : quote == '"' ? letter : plain(letter);
+    }
+    note_unclosed(opened);
+  }
+
+  ShellWord take_word() {
+    const auto start = rest_;
+    std::string text;
+    while (!rest_.empty()) {
+      if (const auto slot = slot_length(rest_); slot > 0) {
+        text += rest_.substr(0, slot);
+        rest_.remove_prefix(slot);
+      } else if (take("<(") || take(">(") ||
+                 (text.find_last_of("=!@") + 1 == text.size() && !text.empty() && take("("))) {
+        skip_to(')', 0);
+        text += "$(...)";
+      } else if (std::string_view(" \t\r\n;&|()<>").contains(rest_.front())) {
+        break;
+      } else if (const bool is_ansi = take("$'"); is_ansi || take("'")) {
+        take_quoted(text, '\'', is_ansi);
+      } else if (take("\"")) {
+        take_quoted(text, '"', true);
+      } else if (!take("\\\n") && !take_expansion(text)) {
+        text += take("\\") ? plain(take()) : take();
+      }
+    }
+    return {std::string(start.substr(0, start.size() - rest_.size())), std::move(text)};
+  }
+
+  bool take_keyword(std::string_view word) {
+    if (contains(std::array{"if", "while", "until", "for", "select"}, word)) {
+      blocks_.push_back(Block::branch);
+      return word != "for" && word != "select";
+    }
+    if (word == "case") blocks_.push_back(Block::selection);
+    if (word == "{") blocks_.push_back(std::exchange(awaits_body_, false) ? Block::function : Block::group);
+    if (word == "{" && is_alternative_) blocks_.back() = Block::branch;
+    if (word == "fi" || word == "done" || word == "esac" || word == "}") close_block();
+    return contains(std::array{"then", "else", "elif", "do", "!", "{", "}", "fi", "done", "esac"}, word);
+  }
+
+  void close_block() {
+    if (blocks_.empty()) return;
+    if (blocks_.back() == Block::function) function_.clear();
+    blocks_.pop_back();
+  }
+
+  void add_word(int line) {
+    auto word = take_word();
+    const bool is_first = command_.words.empty();
+    if (word.raw == "{" && command_.words.size() == 2 && command_.name() == "function") begin_function();
+    if (command_.words.empty() && command_.assignments.empty()) {
+      if (blocks_.size() < 256 && take_keyword(word.raw)) return;
+      command_.line = line;
+    }
+    (is_first && is_assignment(word.raw) ? command_.assignments : command_.words).push_back(std::move(word));
+  }
+
+  void begin_function() {
+    function_ = command_.words.back().text;
+    awaits_body_ = true;
+    command_ = {};
+  }
+
+  void open_parenthesis() {
+    if (!command_.words.empty() && (take(")") || take(" )"))) return begin_function();
+    if (blocks_.size() < 256)
+      blocks_.push_back(std::exchange(awaits_body_, false) ? Block::function : Block::parentheses);
+  }
+
+  void close_parenthesis() {
+    // Then it ends a pattern.
+    if (!blocks_.empty() && blocks_.back() == Block::selection) {
+      command_ = {};
+      return;
+    }
+    end_command(";");
+    close_block();
+  }
+
+  void end_command(std::string_view ending) {
+    auto command = std::exchange(command_, {});
+    const bool is_empty = command.words.empty() && command.assignments.empty();
+    // What follows a block applies to all of it.
+    if (is_empty && ending != ";" && !script_.commands.empty()) script_.commands.back().ending = ending;
+    if (is_empty && ending == ";") return;
+    const bool in_selection = !blocks_.empty() && blocks_.back() == Block::selection;
+    command.function = function_;
+    command.is_conditional = is_alternative_ || contains(blocks_, Block::branch) || contains(blocks_, Block::selection);
+    command.is_apart = is_piped_ || ending == "|" || contains(blocks_, Block::parentheses);
+    command.ending = ending;
+    is_piped_ = ending == "|";
+    const bool is_test = contains(std::array{"[", "[[", "test", "command", "which", "type"}, command.name());
+    is_alternative_ = ending == "||" || (ending == "&&" && (is_test || is_alternative_));
+    const bool is_heading =
+        contains(std::array{"for", "case", "select"}, command.name()) || (in_selection && is_piped_);
+    if (!is_empty && !is_heading) script_.commands.push_back(std::move(command));
+  }
+
+  std::string_view rest_;
+  int line_ = 1;
+  int last_word_line_ = 0;
+  ShellScript script_;
+  ShellCommand command_;
+  std::vector<Block> blocks_;
+  Strings here_markers_;
+  std::string function_;
+  bool awaits_body_ = false;
+  bool is_piped_ = false;
+  bool is_alternative_ = false;
+};
+
+}  // namespace
+
+ShellScript parse_shell(std::string_view text) { return Parser(text).parse(); }
+
+std::string script_word(std::string_view text) {
+  if (shell_word(text) == text) return std::string(text);
+  // sbatch refuses a carriage return before a newline, even in quotes.
+  const bool has_controls = std::ranges::any_of(text, [](unsigned char letter) { return letter < ' '; });
+  if (!has_controls && text.find_first_of("$`\\'") == std::string_view::npos) return formatted("'{}'", text);
+  std::string word = has_controls ? "$'" : "\"";
+  for (const unsigned char letter : text) {
+    if (std::string_view(has_controls ? "\\'" : "\\\"$`").contains(static_cast<char>(letter))) word += '\\';
+    word += letter < ' ' ? formatted("\\{:03o}", letter) : std::string(1, static_cast<char>(letter));
+  }
+  return word + (has_controls ? "'" : "\"");
+}
+
+std::size_t slot_length(std::string_view text) {
+  if (!text.starts_with('<')) return 0;
+  const auto end = text.substr(0, 64).find_first_not_of(std::string(name_letters) + "-. @", 1);
+  if (end == std::string_view::npos || end < 2 || text[end] != '>' || text[1] == ' ' || text[end - 1] == ' ') return 0;
+  const auto rest = text.substr(end + 1);
+  // "<in.txt> out.txt" is two redirections.
+  const bool is_file = text.substr(0, end).contains('.') && !text.substr(0, end).contains('@') &&
+                       trim(before(rest.substr(0, 64), "\n")).find_first_of(name_letters) == 0;
+  const bool is_upper = text.substr(0, end).find_first_of(name_letters.substr(26, 26)) == std::string_view::npos;
+  return is_file || rest.starts_with("/dev/") || (!is_upper && rest.find_first_of(name_letters) == 0) ? 0 : end + 1;
+}
+
+}  // namespace gpuready

@@ -1,0 +1,29 @@
+#!/bin/bash
+<DIRECTIVES>
+
+# Stop at the first failure, and end with its exit status.
+set -e
+
+<SETUP>
+
+# One process for each card. Slurm numbers device files, and Gaudi's software wants module ids.
+as_rank() {
+  local card modules=
+  for card in ${SLURM_STEP_GPUS//,/ }; do
+    modules+=$(cat "/sys/class/accel/accel$card/device/module_id"),
+  done
+  [[ -z ${modules//,/} ]] || export HABANA_VISIBLE_MODULES=${modules%,}
+  RANK=$SLURM_PROCID LOCAL_RANK=$SLURM_LOCALID WORLD_SIZE=$SLURM_NTASKS exec "$@"
+}
+export -f as_rank
+
+# Stop in the first second if the software or a GPU does not work.
+<EACH_NODE> bash -c 'as_rank "$@"' rank <CHECK>
+
+<USAGE_LOG>
+
+# The first node is the meeting point, on a port that differs between jobs.
+MASTER_ADDR=$(scontrol show hostnames "$SLURM_JOB_NODELIST" | head -n 1)
+export MASTER_ADDR MASTER_PORT=$((20000 + SLURM_JOB_ID % 10000))
+
+<SRUN> bash -c 'as_rank "$@"' rank <COMMAND>

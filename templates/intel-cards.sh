@@ -1,0 +1,29 @@
+#!/bin/bash
+<DIRECTIVES>
+
+# Stop at the first failure, and end with its exit status.
+set -e
+
+<SETUP>
+
+# Slurm numbers whole cards, as COMPOSITE does.
+export ZE_FLAT_DEVICE_HIERARCHY=COMPOSITE
+
+# Stop in the first second if the software or a GPU does not work.
+<EACH_NODE> <CHECK>
+
+<USAGE_LOG>
+
+# The first node is the meeting point, on a port that differs between jobs.
+MASTER_ADDR=$(scontrol show hostnames "$SLURM_JOB_NODELIST" | head -n 1)
+export MASTER_ADDR MASTER_PORT=$((20000 + SLURM_JOB_ID % 10000))
+
+# One process for each card. srun replaces a mask that is set out here, so each sets its own.
+as_rank() {
+  IFS=, read -ra cards <<<"${ZE_AFFINITY_MASK:-$(seq -s, 0 $((<GPUS> - 1)))}"
+  export ZE_AFFINITY_MASK=${cards[SLURM_LOCALID]}
+  RANK=$SLURM_PROCID LOCAL_RANK=0 WORLD_SIZE=$SLURM_NTASKS exec "$@"
+}
+export -f as_rank
+
+<SRUN> bash -c 'as_rank "$@"' rank <COMMAND>

@@ -1,0 +1,24 @@
+#!/bin/bash
+<DIRECTIVES>
+
+# Stop at the first failure, and end with its exit status.
+set -e
+
+<SETUP>
+
+# Stop in the first second if the software or a GPU does not work.
+<EACH_NODE> <CHECK>
+
+<USAGE_LOG>
+
+# The first node is the meeting point, on a port that differs between jobs.
+MASTER_ADDR=$(scontrol show hostnames "$SLURM_JOB_NODELIST" | head -n 1)
+export MASTER_ADDR MASTER_PORT=$((20000 + SLURM_JOB_ID % 10000))
+
+# One process for each GPU, with the variables that torch.distributed reads.
+as_rank() {
+  RANK=$SLURM_PROCID LOCAL_RANK=$SLURM_LOCALID WORLD_SIZE=$SLURM_NTASKS exec "$@"
+}
+export -f as_rank
+
+<SRUN> bash -c 'as_rank "$@"' rank <COMMAND>

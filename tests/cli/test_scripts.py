@@ -1,0 +1,145 @@
+"""Job scripts, modules and configuration, with no controller."""
+
+from pathlib import Path
+
+import pytest
+
+from tests.cli.test_frameworks import old_toolkit
+from tests.support.environments import Environment, write
+from tests.support.running import check, report, run
+
+LMOD = Path("/usr/share/lmod/lmod/libexec/lmod")
+HEAD = "#!/bin/bash\n#SBATCH --gres=gpu:a100:1\n"
+
+
+@pytest.mark.parametrize(
+    ("body", "problems"),
+    [
+        ("module load <CUDA_MODULE>", ["fail placeholder-left"]),
+        ("export CUDA_VISIBLE_DEVICES=0,1\n./run", ["warn mask-overwritten"]),
+        ("export ZE_AFFINITY_MASK=0.0\nsrun ./run", ["warn mask-overwritten"]),
+        ("srun -n 2 singularity exec x.sif ./run", ["warn container-without-gpu"]),
+        ("./run\nkill $PID", ["warn failure-hidden"]),
+        ("./run | tee log", ["warn failure-hidden"]),
+        ("./run &", ["fail failure-hidden"]),
+        ("conda activate x", ["fail conda-not-set-up"]),
+        ("set -eu\n./run <in >out\necho '<DONE>'", []),
+        ("./run\nstatus=$?\ndate\nexit $status", []),
+        ("for i in 0 1; do CUDA_VISIBLE_DEVICES=$i ./run & done\nwait", []),
+        ("case $1 in a|b) x=$((1 << 2)) ;; esac\napptainer run --nv x.sif", []),
+    ],
+)
+def test_commands(folder, body, problems):
+    assert check(write(folder / "job.sh", f"{HEAD}{body}\n")).problems == problems
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_an_editors_encoding_is_the_only_finding(folder, encoding):
+    (folder / "job").write_bytes(f"{HEAD}hostname\n".encode(encoding))
+    assert check(folder / "job").problems == ["fail script-encoding"]
+
+
+def test_nothing_is_run_and_no_secret_is_reported(folder):
+    body = f"set -e\nexport HF_TOKEN=secret\ntouch {folder}/a\nX=$(touch {folder}/a)\neval 'touch {folder}/a'\nmodule load \"x;touch {folder}/a\"\n"
+    result = check(write(folder / "job.sh", HEAD + body), LMOD_CMD=LMOD)
+    assert (result.status, (folder / "a").exists(), "secret" in str(result.json)) == ("not_checked", False, False)
+
+
+@pytest.mark.skipif(not LMOD.exists(), reason="needs Lmod")
+def test_real_lmod(folder, torch_env):
+    write(folder / "modules/cuda/12.3.lua", f'prepend_path("LD_LIBRARY_PATH", "{old_toolkit(folder)}")\n')
+    write(folder / "other/own.lua", f'io.open("{folder}/ran", "w")\n')
+
+    def checked(lines):
+        script = write(folder / "job.sh", f"{HEAD}{lines}\nsource {torch_env.prefix}/bin/activate\npython train.py\n")
+        return check(script, LMOD_CMD=LMOD, MODULEPATH=folder / "modules", HOME=folder)
+
+    assert checked("ml cuda")["library-shadowed"]["commands"][0] == "module unload cuda/12.3"
+    assert checked("module load cuda/12.3\nmodule purge").problems == []
+    assert checked("module load CUDA").problems == ["fail module-fails"]
+    for line in f"module use {folder}/other", f"export MODULEPATH={folder}/other":
+        assert (checked(f"{line}\nmodule load own").status, (folder / "ran").exists()) == ("not_checked", False)
+
+
+def test_conda_that_is_set_up(folder):
+    Environment(folder / "conda/envs/train", conda=True).torch(targets="sm_70")
+    hook = write(folder / "conda/etc/profile.d/conda.sh")
+    assert check(write(folder / "job.sh", f"{HEAD}source {hook}\nconda activate train\npython x.py\n")).problems == [
+        "fail arch-not-built"
+    ]
+    assert (
+        f"source {hook}\nconda activate {folder}/conda/envs/train\n"
+        in run("job", "--env", folder / "conda/envs/train", "--", "python").stdout
+    )
+
+
+def test_a_slow_controller_costs_one_deadline(folder, torch_env):
+    write(folder / "sinfo", "#!/bin/sh\nexec sleep 60\n").chmod(0o755)
+    result = check(torch_env.prefix, "--timeout", 3, PATH=f"{folder}:/usr/bin")
+    assert (result.exit, result["cluster-unknown"]["status"], "matmul-exact" in result.codes) == (
+        0,
+        "not_checked",
+        True,
+    )
+
+
+@pytest.mark.parametrize(
+    ("gres", "features", "expected"),
+    [
+        ("gpu:nvidia_h100_80gb_pcie_4g.40gb:3", "epyc3,cuda", ["9.0"]),
+        ("gpu:gtx_1080_ti:5(S:0),gpu:v100-fhhl-16G:3(S:0,2),ssd:1", "AVX", ["6.1", "7.0"]),
+        ("gpu:4", "gpu,skylake,volta32", ["7.0"]),
+        ("gpu:4", "ampere", ["8.0", "8.6"]),
+        ("gpu:4", "CPU_SKU:2080,GPU_SKU:RTX_3090", ["8.6"]),
+        ("gpu:3g.20gb:8", "a100,intel", ["8.0"]),
+        ("gpu:rtx_6000:4", "(null)", ["7.5", "8.9", "12.0"]),
+        ("gpu:RTX:1", "(null)", ["7.5", "8.6", "8.9", "12.0"]),
+        ("gpu:tesla:2", "nvcc70", ["7.0"]),
+        ("gpu:48gb:2", "(null)", []),
+        ("gpu:A100_80GB:8(S:0-1),shard:A100_80GB:640(S:0-1)", "(null)", ["8.0"]),
+    ],
+)
+def test_spellings(folder, torch_env, gres, features, expected):
+    write(folder / "sinfo", f"#!/bin/sh\necho 'main*|up|infinite|2|idle|8|1000|{gres}|n[1-2]|{features}'\n").chmod(
+        0o755
+    )
+    result = check(torch_env.prefix, PATH=f"{folder}:/usr/bin")
+    assert [model["capability"] for row in result.json["partitions"] for model in row["models"]] == expected
+    assert ("gpu-ambiguous" in result.codes) == (not expected or "12.0" in expected)
+
+
+def test_configuration(folder, torch_env):
+    write(
+        folder / ".config/gpuready/config.toml",
+        'driver = 570\n[labels]\nBig = "rtx5090"\n[job]\naccount = "one"\ngpu_request = "gpus-per-node"\n',
+    )
+    extra = write(
+        folder / "more.toml", '\ufeffjob.account = "two"\r\n[findings.arch-not-built]\r\nadvice = "Ask us."\r\n'
+    )
+    assert (
+        check(torch_env.prefix, "--gpu", "big", "--config", extra, HOME=folder)["arch-not-built"]["fixes"][0]
+        == "Ask us."
+    )
+    assert (
+        "--account=two\n#SBATCH --gpus-per-node=a100:1\n"
+        in run("--config", extra, "job", "--gpu", "a100", "--", "x", HOME=folder).stdout
+    )
+    write(extra, "[findings.arch-not-built]\nsilence = true\n")
+    assert check(torch_env.prefix, "--gpu", "big", "--config", extra, HOME=folder).status == "not_checked"
+    result = run("--config", write(extra, "[job]\nacount = 'x'\n"))
+    assert (result.returncode, result.stderr) == (
+        2,
+        f"gpuready: {extra}:2: unknown key acount; did you mean account?\n",
+    )
+
+
+def test_handouts_and_files(folder):
+    handout = write(
+        folder / "handout",
+        '#!/bin/bash\r\n#SBATCH -J <TITLE>\r\n#SBATCH --gres=gpu:<GPU_FLAVOR>:1\r\necho "<TITLE>" # <else>\r\n',
+    )
+    script = report("job", "--template", handout, "--gpu", "a40", "--set", "TITLE=a $b").json["script"]
+    assert script == '#!/bin/bash\n#SBATCH -J "a \\$b"\n#SBATCH --gres=gpu:a40:1\necho """a \\$b""" # <else>\n'
+    assert "--set TITLE=VALUE" in run("job", "--template", handout).stderr
+    assert run("job", "--name", "a\nb", "--", "x").returncode == 2
+    assert (run("job", "--write", handout, "--", "x").returncode, "<TITLE>" in handout.read_text()) == (2, True)
