@@ -10,6 +10,10 @@ add_executable(unit_tests ${unit_sources})
 target_compile_options(unit_tests PRIVATE -O0)
 target_compile_definitions(unit_tests PRIVATE SOURCE_FOLDER="${PROJECT_SOURCE_DIR}")
 target_link_libraries(unit_tests PRIVATE gpuready_core Catch2::Catch2)
+get_target_property(catch_kind Catch2::Catch2 TYPE)
+if(catch_kind STREQUAL SHARED_LIBRARY)
+  target_link_options(unit_tests PRIVATE "-Wl,-rpath,$<TARGET_FILE_DIR:Catch2::Catch2>")
+endif()
 add_test(NAME unit COMMAND unit_tests)
 
 # fake_library(NAME SONAME SOURCE...) makes build/fakes/NAME/SONAME, which a test puts on LD_LIBRARY_PATH.

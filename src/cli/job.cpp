@@ -122,14 +122,13 @@ ExitCode deliver(const Options& options, Report report, std::string script) {
 // What holds for the GPU that was chosen, and not for the others.
 Report judge_choice(const Snapshot& draft, Question question, const JobPlan& plan) {
   question.is_choosing = plan.offer.has_value();
-  auto snapshot = draft;
   if (plan.offer && cluster_of(draft) != nullptr) {
     question.partitions = {plan.offer->partition};
     question.gpus = {plan.offer->type.empty() && plan.offer->models.size() == 1 ? plan.offer->models.front().text()
                                                                                 : plan.offer->type};
     std::erase(question.gpus, "");
   }
-  auto report = judge(snapshot, question);
+  auto report = judge(draft, question);
   std::erase_if(report.findings, [](const Finding& finding) {
     return finding.code == "some-gpus-only" || finding.code == "no-gpu-requested" || finding.code == "gpu-not-named";
   });

@@ -13,10 +13,6 @@ bool has_word(const ShellCommand& command, std::string_view word) {
   return contains(command.words, word, &ShellWord::text);
 }
 
-bool asks_for_gpus(const ScriptCase& script) {
-  return std::ranges::any_of(script.jobs, [](const Directives& job) { return gpu_request(job).has_value(); });
-}
-
 // What was seen on following it.
 void judge_steps(const ScriptCase& script, Findings& findings) {
   const bool is_on_cluster = cluster_of(script.context.snapshot) != nullptr;
@@ -35,7 +31,8 @@ void judge_steps(const ScriptCase& script, Findings& findings) {
                                         : may_survive ? Status::warn
                                                       : Status::fail,
                                         what, {better.empty() ? advice(fixes.at(index)) : rewritten(line, better)}));
-    if (script.context.question.is_choosing) finding.summary = "the script " + what;
+    if (script.context.question.is_choosing)
+      std::tie(finding.summary, finding.evidence) = std::pair("the script " + what, Strings{});
     if (is_open) finding.cause = what;
     if (!evidence.empty()) finding.evidence.push_back(evidence);
   }
@@ -89,7 +86,7 @@ std::optional<Finding> judge_module_use(const ScriptCase& script, const ShellCom
 }
 
 std::optional<Finding> judge_mask(const ScriptCase& script, const ShellCommand& command) {
-  if (!asks_for_gpus(script) || command.is_conditional || !command.function.empty()) return std::nullopt;
+  if (!script.asks_for_gpus || command.is_conditional || !command.function.empty()) return std::nullopt;
   for (const auto& word : command.name() == "export" ? command.words : command.assignments) {
     const auto name = before(word.text, "=");
     const auto value = after(word.text, "=");
@@ -115,7 +112,7 @@ std::optional<Finding> judge_mask(const ScriptCase& script, const ShellCommand& 
 
 std::optional<Finding> judge_container(const ScriptCase& script, const ShellCommand& command) {
   const auto words = unwrapped(command.words);
-  if (words.size() < 3 || !asks_for_gpus(script) ||
+  if (words.size() < 3 || !script.asks_for_gpus ||
       !contains(std::array{"apptainer", "singularity"}, name_of(words[0].text)))
     return std::nullopt;
   const auto verb = std::ranges::find_if(
@@ -193,7 +190,7 @@ std::optional<Finding> judge_no_request(const ScriptCase& script, const Findings
     return finding.status == Status::fail && finding.code.starts_with("directive-") &&
            finding.code != "directive-variable";
   };
-  if (asks_for_gpus(script) || script.header.has_foreign_directives || std::ranges::any_of(earlier, is_cause))
+  if (script.asks_for_gpus || script.header.has_foreign_directives || std::ranges::any_of(earlier, is_cause))
     return std::nullopt;
   const auto has_gpus = [](const NodeGroup& group) { return count_gpus(group) > 0; };
   // Some sites give whole nodes, or do not count their GPUs.
@@ -220,8 +217,8 @@ std::optional<Finding> judge_no_request(const ScriptCase& script, const Findings
                         ? "its partition is one of GPU nodes"
                     : job["partition"] != nullptr ? ""
                     : software != subjects.end()  ? software->package.name + " is built for one"
-                    : loads_cuda || script.text.contains("#SBATCH --gres=gpu") ? "it mentions CUDA or a GPU"
-                                                                               : "";
+                    : loads_cuda                  ? "it loads CUDA"
+                                                  : "";
   if (sign.empty()) return std::nullopt;
   return script.at(0, "no-gpu-requested", Status::warn, "the script asks for no GPU, although " + sign,
                    {advice(formatted("Add above line {}: #SBATCH --gres=gpu:1", script.header.first_command_line)),

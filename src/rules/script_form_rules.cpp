@@ -142,7 +142,9 @@ bool is_placeholder(std::string_view value) {
   const auto opening = text.find('<');
   return (opening != std::string::npos && text.find('>', opening) != std::string::npos) || text.contains("goes_here") ||
          text.contains("{{") || text.starts_with("your_") || text.starts_with("your-") || text.starts_with("[your") ||
-         text.contains("changeme");
+         text.contains("changeme") || value.contains("FIXME") || value.contains("XXXX") ||
+         (value.contains('[') && before(after(value, "["), "]").size() > 3 &&
+          before(after(value, "["), "]").find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ_") == std::string_view::npos);
 }
 
 std::optional<Finding> judge_value(const ScriptCase& script, const Directives& job, const Directive& directive) {

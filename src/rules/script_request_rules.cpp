@@ -23,6 +23,10 @@ class RequestCase {
                          judge_access("qos", &Partition::qos), judge_slices()}) {
       if (finding) findings.push_back(std::move(*finding));
     }
+    if (const auto* reservation = (*job_)["reservation"])
+      findings.push_back(script_->at(reservation->line, "script-unfollowed", Status::not_checked,
+                                     "names a reservation, which was not looked up",
+                                     {command("scontrol show reservation")}));
     if (!findings.empty()) return findings;
     const auto seconds = parse_seconds(job_->value("time"));
     return {script_->at(0, "request-fits", Status::pass,

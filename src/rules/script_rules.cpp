@@ -12,7 +12,8 @@ ScriptCase::ScriptCase(const Case& whole)
       lines(split(text, '\n')),
       header(read_header(text)),
       shell(is_bourne_shell(interpreter_of(text)) ? parse_shell(text) : ShellScript{}),
-      jobs(jobs_asked_about(whole.snapshot, whole.question)) {}
+      jobs(jobs_asked_about(whole.snapshot, whole.question)),
+      asks_for_gpus(std::ranges::any_of(jobs, [](const Directives& job) { return gpu_request(job).has_value(); })) {}
 
 std::string ScriptCase::line(int number) const {
   return number < 1 || number > std::ssize(lines) ? "" : std::string(trim(lines[number - 1].substr(0, 300)));

@@ -23,6 +23,7 @@ struct ScriptCase {
   ShellScript shell;
   // With the options and variables that override the script.
   std::vector<Directives> jobs;
+  bool asks_for_gpus;
 
   // Counted from 1, and cut if it is very long.
   [[nodiscard]] std::string line(int number) const;

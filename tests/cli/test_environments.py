@@ -206,8 +206,9 @@ def test_a_venv_whose_python_is_gone_or_hidden(torch_env):
     assert check(*A100, VIRTUAL_ENV=torch_env.prefix, PATH=f"{sys.base_prefix}/bin").problems == [
         "warn python-not-first"
     ]
-    torch_env.python.unlink()
-    torch_env.python.symlink_to("/apps/python/3.9/bin/python")
+    for python in list(torch_env.python.parent.glob("python*")):
+        python.unlink()
+        python.symlink_to("/apps/python/3.9/bin/python")
     assert "/apps/python/3.9" in check(torch_env.prefix, *A100).text("python-broken")
 
 

@@ -30,6 +30,7 @@ def xpu(machine, pocl_cache):
             "ZE_ENABLE_VALIDATION_LAYER": 1,
             "ZE_ENABLE_PARAMETER_VALIDATION": 1,
             "POCL_CACHE_DIR": pocl_cache,
+            "OCL_ICD_VENDORS": "/etc/OpenCL/vendors/pocl.icd",
         }
         return report(command, *arguments, GPUREADY_SYSROOT=machine.root, FAKE_ZE=script, **layers, **variables)
 

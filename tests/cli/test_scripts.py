@@ -33,6 +33,22 @@ def test_commands(folder, body, problems):
     assert check(write(folder / "job.sh", f"{HEAD}{body}\n")).problems == problems
 
 
+@pytest.mark.parametrize(
+    ("line", "problems"),
+    [
+        ("##SBATCH --gres=gpu:1", []),
+        ("#SBATCH -A abcXXXX-YYY", ["fail placeholder-left"]),
+        ("#SBATCH -J [JOB_NAME]", ["fail placeholder-left"]),
+    ],
+)
+def test_lines_from_guides(folder, line, problems):
+    assert check(write(folder / "job.sh", f"#!/bin/bash\n{line}\n./run\n")).problems == problems
+
+
+def test_a_huge_script_is_refused(folder):
+    assert check(write(folder / "job.sh", HEAD + "date\n" * 20000)).exit == 2
+
+
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_an_editors_encoding_is_the_only_finding(folder, encoding):
     (folder / "job").write_bytes(f"{HEAD}hostname\n".encode(encoding))

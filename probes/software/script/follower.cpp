@@ -1,5 +1,6 @@
 #include "probes/software/script/follower.hpp"
 
+#include <set>
 #include <utility>
 
 #include "base/lists.hpp"
@@ -59,16 +60,20 @@ class Follower {
 
  private:
   void follow(const ShellScript& script, const std::string& function, int depth) {
+    std::set<std::string_view> functions;
+    for (const auto& command : script.commands) {
+      if (!command.function.empty()) functions.insert(command.function);
+    }
+    steps_ += script.commands.size() / 100;
     for (const auto& command : script.commands) {
       if (command.function != function || is_over_) continue;
       if (depth == 0) line_ = command.line;
       if (++steps_ > most_steps) {
         is_over_ = true;
-        return unfollowed("is past the 20,000 commands that are followed");
+        return unfollowed("is past as many commands as are followed");
       }
       const bool was_sure = std::exchange(is_sure_, is_sure_ && !command.is_conditional);
-      const bool is_call = !command.name().empty() && command.name() != function && depth < 4 &&
-                           contains(script.commands, command.name(), &ShellCommand::function);
+      const bool is_call = command.name() != function && depth < 4 && functions.contains(command.name());
       if (is_call) {
         follow(script, std::string(command.name()), depth + 1);
       } else {

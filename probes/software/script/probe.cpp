@@ -11,6 +11,8 @@ namespace {
 // Slurm's own limit, unless a site has raised it.
 constexpr std::size_t largest_script_bytes = 4U << 20U;
 
+constexpr int most_lines = 20000;
+
 void look_at_header(Files& files, const std::string& text, ScriptFacts& facts) {
   facts.sh_is_bash = name_of(files.real_path("/bin/sh")) == "bash";
   const auto first = words(text.starts_with("#!") ? before(text, "\n").substr(2) : "");
@@ -63,6 +65,10 @@ void collect_script(const Request& request, Reporter& reporter) {
   const auto bytes = request.script_text ? *request.script_text : files.read(request.script, largest_script_bytes + 1);
   if (!bytes || bytes->size() > largest_script_bytes) {
     facts.unreadable = bytes ? "is larger than the 4 MiB that sbatch takes" : bytes.error().reason;
+    return reporter.publish(snapshot);
+  }
+  if (std::ranges::count(*bytes, '\n') > most_lines) {
+    facts.unreadable = "has more than the 20,000 lines that are checked";
     return reporter.publish(snapshot);
   }
   facts.text = *bytes;
