@@ -170,6 +170,8 @@ ExitCode run_job(const Options& options) {
   const auto plan = choose_plan(setting, report);
   if (!plan || contains(survey.findings, "partition-unknown", &Finding::code) ||
       contains(survey.findings, "gpu-type-unknown", &Finding::code)) {
+    if (auto* cpu_only = find_by(survey.findings, "cpu-only-build", &Finding::code))
+      cpu_only->fixes.push_back(advice("For a CPU job, add --gpus 0."));
     // Warnings too are failures where no GPU type is left.
     if (survey.status() != Status::fail) survey.findings.at(0).status = Status::fail;
     return deliver(options, survey, "");

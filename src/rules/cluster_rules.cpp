@@ -39,7 +39,17 @@ bool has_software_for(const Case& context, const Offer& offer) {
   });
 }
 
-// Each type once, with the partitions that have it.
+// With a free choice, another vendor's partitions need no explaining. Software for none is told of one vendor's.
+Offers worth_explaining(const Case& context, const Offers& offers) {
+  auto own = filtered(offers, [&](const Offer& offer) { return has_software_for(context, offer); });
+  for (const auto vendor : {Vendor::nvidia, Vendor::amd, Vendor::intel, Vendor::habana}) {
+    if (own.empty())
+      own = filtered(offers, [&](const Offer& offer) { return contains(offer.models, vendor, &GpuTarget::vendor); });
+  }
+  return own;
+}
+
+// Each type once.
 std::string offers_text(const Offers& offers) {
   Strings labels;
   for (const auto& offer : offers) add_once(labels, offer.label());
@@ -89,17 +99,16 @@ void judge_offers(const Case& context, Report& report) {
   if (has_software) mark(context, offers);
   const auto good = filtered(offers, [](const Offer& offer) { return offer.runs == true; });
   const auto bad = filtered(offers, [](const Offer& offer) { return offer.runs == false; });
-  const auto own = filtered(offers, [&](const Offer& offer) { return has_software_for(context, offer); });
+
   const bool is_free = context.targets.is_free_choice;
-  // With a free choice, another vendor's partitions need no explaining.
-  for (const auto& offer : is_free && !own.empty() ? own : offers) {
+  for (const auto& offer : is_free ? worth_explaining(context, offers) : offers) {
     for (const auto& gpu : offer.runs ? offer.models : std::vector<GpuTarget>{}) {
       if (!contains(report.targets.gpus, key_of(gpu), key_of)) report.targets.gpus.push_back(gpu);
     }
   }
   auto verdict = judge_software(context, report.targets);
   const auto anywhere = judge_software(context, {.source = TargetSource::none, .is_wanted = true}).findings;
-  const auto ways = ways_to_ask(context, is_free || bad.empty() ? good : working_elsewhere(context));
+  const auto ways = ways_to_ask(context, !good.empty() || bad.empty() ? good : working_elsewhere(context));
   bool is_told = false;
   for (auto& finding : verdict.findings) {
     const auto is_same = [&](const Finding& other) {

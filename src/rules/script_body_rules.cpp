@@ -147,7 +147,8 @@ std::optional<Finding> judge_address(const ScriptCase& script, const ShellComman
 
 bool does_work(const ShellCommand& command) {
   const auto words = unwrapped(command.words);
-  return command.function.empty() && !words.empty() && !is_housekeeping(words.front().text);
+  return command.function.empty() && !words.empty() && !is_housekeeping(words.front().text) &&
+         !command.name().starts_with('-');
 }
 
 std::optional<Finding> judge_ending(const ScriptCase& script) {

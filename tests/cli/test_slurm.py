@@ -38,6 +38,12 @@ def test_the_login_node_knows_its_cluster(slurm, torch_env):
     assert "--partition=gpu --gres=gpu:A40:1" in result.text("some-gpus-only")
 
 
+def test_a_cpu_build_is_told_as_that_among_several_vendors(slurm, env):
+    env.torch("2.5.1+cpu", cuda=None)
+    assert slurm.report("check", env.prefix).problems == ["fail cpu-only-build"]
+    assert "--gpus 0" in slurm.report("job", "--env", env.prefix, "--", "python").text("cpu-only-build")
+
+
 def test_a_named_partition_must_run_it_everywhere(slurm, torch_env):
     assert slurm.report("check", torch_env.prefix, "-p", "gpu", "--driver", "570").problems == ["fail arch-not-built"]
     assert slurm.report("check", torch_env.prefix, "-p", "gpu", "--gpu", "A40", "--driver", "570").status == "pass"
