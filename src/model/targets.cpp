@@ -129,6 +129,7 @@ GpuTarget target_of(const GpuModel& model) {
 }
 
 Targets choose_targets(const Snapshot& snapshot, const Question& question) {
+  if (question.gpus == Strings{"none"}) return {.source = TargetSource::none};
   auto targets = cluster_targets(snapshot, question).value_or(Targets{});
   if (targets.source == TargetSource::generations) targets = targets_without_cluster(snapshot, question);
   if (targets.source == TargetSource::generations) {

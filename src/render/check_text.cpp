@@ -121,7 +121,7 @@ void write_offers(Layout& layout, const Report& report) {
     }
     rows.push_back(std::move(row));
   }
-  layout.table(rows, 6, style_of_cell);
+  layout.table(rows, packages.empty() ? 5 : 6, packages.empty() ? nullptr : style_of_cell);
 }
 
 void write_table(Layout& layout, const Report& report) {

@@ -91,6 +91,7 @@ Slots slots_for(const JobSetting& setting, const JobPlan& plan, const std::strin
   const auto lead = container.empty() ? "" : command_line(container) + " ";
   Strings check{gpuready, "check"};
   if (plan.offer) append(check, Strings{"--require", std::string(enum_name(names_of(plan.vendor).backend))});
+  if (!plan.offer) append(check, Strings{"--gpu", "none"});
   // The active environment is the default, and a program has to be named.
   for (const auto& launch : script.launches)
     append(check, filtered(launch.targets, [&](const auto& target) { return target != script.prefix; }));

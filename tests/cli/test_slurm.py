@@ -44,6 +44,20 @@ def test_a_cpu_build_is_told_as_that_among_several_vendors(slurm, env):
     assert "--gpus 0" in slurm.report("job", "--env", env.prefix, "--", "python").text("cpu-only-build")
 
 
+def test_a_cpu_job_is_not_stopped_by_the_clusters_gpus(slurm, env, folder):
+    env.torch("2.5.1+cpu", cuda=None)
+    slurm.run(
+        BINARY, "job", "-p", "cpu", "--env", env.prefix, "--write", folder / "job.sh", "--", "python", "-c", "exit(7)"
+    )
+    status, log = slurm.complete(folder / "job.sh")
+    assert (status, "WARN" in log) == (7, False), log
+
+
+def test_a_cpu_shell_is_judged_against_the_cluster(slurm):
+    assert json.loads(slurm.run("srun", BINARY, "--format", "json").stdout)["judged_against"] == "cluster"
+    assert "  dgx        1g.10gb  A100" in slurm.run(BINARY).stdout
+
+
 def test_a_named_partition_must_run_it_everywhere(slurm, torch_env):
     assert slurm.report("check", torch_env.prefix, "-p", "gpu", "--driver", "570").problems == ["fail arch-not-built"]
     assert slurm.report("check", torch_env.prefix, "-p", "gpu", "--gpu", "A40", "--driver", "570").status == "pass"

@@ -23,8 +23,8 @@ DEFAULT_VARIABLES: Variables = {
     "SLURM_CONF": "/dev/null",
     # Keeps out the machine's own Intel driver, which also cannot be loaded under ASan.
     "ZE_ENABLE_ALT_DRIVERS": "/nonexistent",
-    # Workers end with _exit, and LD_PRELOAD is part of what is tested.
-    "ASAN_OPTIONS": "detect_leaks=0:verify_asan_link_order=0",
+    # Workers end with _exit, LD_PRELOAD is part of what is tested, and PoCL's LLVM sets a signal stack of its own.
+    "ASAN_OPTIONS": "detect_leaks=0:verify_asan_link_order=0:use_sigaltstack=0",
 }
 
 
