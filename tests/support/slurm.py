@@ -37,8 +37,12 @@ wait
 
 
 def is_available() -> bool:
-    isolated = ["unshare", "--net", "--pid", "--fork", "true"]
-    return os.geteuid() == 0 and bool(shutil.which("slurmctld", path=PATH)) and subprocess.run(isolated).returncode == 0
+    isolated = ["unshare", "--net", "--uts", "--pid", "--mount-proc", "--fork", "ip", "link", "set", "lo", "up"]
+    return (
+        os.geteuid() == 0
+        and bool(shutil.which("slurmctld", path=PATH))
+        and subprocess.run(isolated, env={"PATH": PATH}).returncode == 0
+    )
 
 
 class Slurm:
