@@ -2,12 +2,11 @@
 
 #include <toml++/toml.h>
 
-#include <cstdlib>
-
 #include "base/files.hpp"
 #include "base/lists.hpp"
 #include "base/paths.hpp"
 #include "base/spelling.hpp"
+#include "cli/console.hpp"
 #include "model/gpu_labels.hpp"
 #include "rules/catalogue.hpp"
 #include "script/directives.hpp"
@@ -102,11 +101,6 @@ void read_file(const toml::table& file, const std::string& folder, SiteSettings&
       read_hardware(hardware,
                     key == "labels" ? site.labels[lower(name.str())] : site.partitions[std::string(name.str())]);
   }
-}
-
-std::string variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value == nullptr ? "" : value;
 }
 
 }  // namespace

@@ -10,14 +10,14 @@
 namespace gpuready {
 namespace {
 
-std::string_view variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value == nullptr ? "" : value;
-}
-
 bool is_terminal(int descriptor) { return isatty(descriptor) == 1 && variable("TERM") != "dumb"; }
 
 }  // namespace
+
+std::string variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value == nullptr ? "" : value;
+}
 
 void complain(std::string_view message) { write_all(STDERR_FILENO, formatted("gpuready: {}\n", printable(message))); }
 
@@ -32,7 +32,7 @@ TextOptions text_options(const Options& options) {
 }
 
 Request request_for(const Options& options) {
-  return {.root = std::string(variable("GPUREADY_SYSROOT")),
+  return {.root = variable("GPUREADY_SYSROOT"),
           .variables = allowed_variables(),
           .targets = options.operands,
           .use_cache = options.use_cache};

@@ -9,6 +9,9 @@
 
 namespace gpuready {
 
+// Empty if it is not set.
+std::string variable(const char* name);
+
 // One line on stderr.
 void complain(std::string_view message);
 
