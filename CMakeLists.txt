@@ -4,6 +4,7 @@ project(gpuready VERSION 0.1.0 LANGUAGES CXX)
 option(GPUREADY_WERROR "Treat compiler warnings as errors" OFF)
 option(GPUREADY_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(BUILD_TESTING "Build the tests, if Catch2 is found" ON)
+option(GPUREADY_PRECOMPILE "Precompile the standard headers, which halves the build; clang-tidy cannot read them" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
@@ -39,7 +40,7 @@ add_compile_definitions(_GLIBCXX_ASSERTIONS)
 
 include(cmake/embed.cmake)
 file(GLOB embedded CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}"
-     data/*.toml docs/codes/*.md kernels/*/* templates/*.sh)
+     data/*.toml docs/codes/*.md kernels/*/* probes/*/*.py templates/*.sh)
 embed_files("${PROJECT_BINARY_DIR}/embedded.cpp" ${embedded})
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp probes/*.cpp)
@@ -62,6 +63,12 @@ target_compile_definitions(gpuready PRIVATE GPUREADY_VERSION="${PROJECT_VERSION}
 target_link_libraries(gpuready PRIVATE gpuready_core CLI11::CLI11)
 if(NOT GPUREADY_SANITIZE)
   target_link_options(gpuready PRIVATE -Wl,--exclude-libs,ALL)
+endif()
+if(GPUREADY_PRECOMPILE)
+  foreach(target gpuready_core gpuready)
+    target_precompile_headers(${target} PRIVATE <algorithm> <chrono> <expected> <functional> <map> <memory> <mutex> <ranges> <set>
+                                                src/base/text.hpp)
+  endforeach()
 endif()
 install(TARGETS gpuready)
 

@@ -41,3 +41,28 @@ extern "C" __attribute__((global)) void matmul_fp64(const double* a, const doubl
                                                     unsigned* units) {
   multiply(a, b, products, units);
 }
+
+#if __CUDA_ARCH__ >= 700
+// FP16 inputs and FP32 sums. Each of the first four warps, which sit on different tensor cores, takes a quarter of C.
+extern "C" __attribute__((global)) void matmul_tensor(const unsigned short* a, const unsigned short* b, float* products,
+                                                      unsigned* units) {
+  constexpr unsigned tile = 16;
+  constexpr int row_major = 0;
+  const unsigned thread = __nvvm_read_ptx_sreg_tid_x();
+  const unsigned block = __nvvm_read_ptx_sreg_ctaid_x();
+  if (thread >= 128) return;
+  const unsigned row = thread / 64 * tile;
+  const unsigned column = thread / 32 % 2 * tile;
+  float sums[8] = {};
+#pragma unroll
+  for (unsigned step = 0; step < depth; step += tile) {
+    int left[8];
+    int right[8];
+    __hmma_m16n16k16_ld_a(left, reinterpret_cast<const int*>(a + (row * depth) + step), depth, row_major);
+    __hmma_m16n16k16_ld_b(right, reinterpret_cast<const int*>(b + (step * side) + column), side, row_major);
+    __hmma_m16n16k16_mma_f32f32(sums, left, right, sums, row_major, 0);
+  }
+  __hmma_m16n16k16_st_c_f32(products + (block * side * side) + (row * side) + column, sums, side, row_major);
+  if (thread == 0) units[block] = __nvvm_read_ptx_sreg_smid();
+}
+#endif

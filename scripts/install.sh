@@ -71,7 +71,9 @@ need_test_tools() {
   from_conda python python=3.12 pytest
   python=$deps/python/bin/python
   # NVIDIA's own stub library and cuda.h. Without them, the tests that use them are skipped.
-  [[ $(uname -m) != x86_64 ]] || from_conda cuda-headers --no-deps cuda-driver-dev_linux-64=12.9 cuda-cudart-dev_linux-64=12.9
+  [[ $(uname -m) != x86_64 ]] || from_conda cuda-headers --no-deps cuda-driver-dev_linux-64=12.9 cuda-cudart-dev_linux-64=12.9 \
+    cuda-nvml-dev=12.9
+  [[ $(uname -m) != x86_64 ]] || from_conda apptainer apptainer=1.4
 }
 
 need_linters() {

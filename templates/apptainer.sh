@@ -6,10 +6,8 @@ set -e
 
 <SETUP>
 
-# Stop in the first second if the software or a GPU does not work.
-<CHECK>
-
 <USAGE_LOG>
 
 # A container sees the node's GPU driver only with --nv or --rocm.
-<COMMAND>
+# gpuready stops the job in its first second if it cannot work, and otherwise becomes the command.
+<RUN> <COMMAND>

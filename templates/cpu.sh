@@ -6,7 +6,5 @@ set -e
 
 <SETUP>
 
-# Stop in the first second if the software does not work.
-<CHECK>
-
-<COMMAND>
+# gpuready stops the job in its first second if it cannot work, and otherwise becomes the command.
+<RUN> <COMMAND>

@@ -17,13 +17,11 @@ as_rank() {
 }
 export -f as_rank
 
-# Stop in the first second if the software or a GPU does not work.
-<EACH_NODE> bash -c 'as_rank "$@"' rank <CHECK>
-
 <USAGE_LOG>
 
 # The first node is the meeting point, on a port that differs between jobs.
 MASTER_ADDR=$(scontrol show hostnames "$SLURM_JOB_NODELIST" | head -n 1)
 export MASTER_ADDR MASTER_PORT=$((20000 + SLURM_JOB_ID % 10000))
 
-<SRUN> bash -c 'as_rank "$@"' rank <COMMAND>
+# gpuready stops the job in its first second if it cannot work, and otherwise becomes the command.
+<SRUN> bash -c 'as_rank "$@"' rank <RUN> <COMMAND>

@@ -9,9 +9,6 @@ set -e
 # Slurm numbers whole cards, as COMPOSITE does.
 export ZE_FLAT_DEVICE_HIERARCHY=COMPOSITE
 
-# Stop in the first second if the software or a GPU does not work.
-<EACH_NODE> <CHECK>
-
 <USAGE_LOG>
 
 # The first node is the meeting point, on a port that differs between jobs.
@@ -26,4 +23,5 @@ as_rank() {
 }
 export -f as_rank
 
-<SRUN> bash -c 'as_rank "$@"' rank <COMMAND>
+# gpuready stops the job in its first second if it cannot work, and otherwise becomes the command.
+<SRUN> bash -c 'as_rank "$@"' rank <RUN> <COMMAND>

@@ -6,10 +6,8 @@ set -e
 
 <SETUP>
 
-# Stop in the first second if the software or a GPU does not work.
-<EACH_NODE> <CHECK>
-
 <USAGE_LOG>
 
 # srun starts the ranks. Each sees all of its node's GPUs, and picks by its local rank.
-<SRUN> <COMMAND>
+# gpuready stops the job in its first second if it cannot work, and otherwise becomes the command.
+<SRUN> <RUN> <COMMAND>

@@ -6,9 +6,7 @@ set -e
 
 <SETUP>
 
-# Stop in the first second if the software or a GPU does not work.
-<CHECK>
-
 <USAGE_LOG>
 
-<COMMAND>
+# gpuready stops the job in its first second if it cannot work, and otherwise becomes the command.
+<RUN> <COMMAND>

@@ -6,9 +6,6 @@ set -e
 
 <SETUP>
 
-# Stop in the first second if the software or a GPU does not work.
-<EACH_NODE> <CHECK>
-
 <USAGE_LOG>
 
 # The first node is the meeting point, on a port that differs between jobs.
@@ -16,6 +13,7 @@ MASTER_ADDR=$(scontrol show hostnames "$SLURM_JOB_NODELIST" | head -n 1)
 export MASTER_ADDR MASTER_PORT=$((20000 + SLURM_JOB_ID % 10000))
 
 # One torchrun on each node, which starts a process for each GPU.
-<SRUN> <TORCHRUN> --nnodes=<NODES> --nproc_per_node=<GPUS> \
+# gpuready stops the job in its first second if it cannot work, and otherwise becomes the command.
+<SRUN> <RUN> <TORCHRUN> --nnodes=<NODES> --nproc_per_node=<GPUS> \
   --rdzv_backend=c10d --rdzv_endpoint="$MASTER_ADDR:$MASTER_PORT" --rdzv_id="$SLURM_JOB_ID" \
   <COMMAND>

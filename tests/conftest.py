@@ -8,6 +8,7 @@ import pytest
 from tests.support.environments import Environment
 from tests.support.machines import Machine
 from tests.support.running import DEFAULT_VARIABLES
+from tests.support.slurm import Slurm
 
 
 @pytest.fixture
@@ -42,3 +43,11 @@ def env(folder):
 def torch_env(env):
     env.torch()
     return env
+
+
+@pytest.fixture(scope="module")
+def slurm():
+    with tempfile.TemporaryDirectory() as name:
+        cluster = Slurm(Path(name))
+        yield cluster
+        cluster.stop()

@@ -4,15 +4,20 @@
 
 #include "base/embedded.hpp"
 #include "base/lists.hpp"
+#include "base/parallel.hpp"
 #include "base/paths.hpp"
+#include "collect/grants.hpp"
 #include "collect/toolkit.hpp"
 #include "probes/cuda/driver_api.hpp"
+#include "probes/cuda/grant.hpp"
+#include "probes/cuda/health.hpp"
 #include "probes/cuda/kernel_module.hpp"
 
 namespace gpuready {
 namespace {
 
 constexpr int most_devices = 256;
+constexpr int first_with_tensor_cores = 7;
 
 std::optional<CudaToolkit> find_toolkit(Files& files, const Variables& variables) {
   Strings folders;
@@ -87,16 +92,19 @@ Handle load_kernels(const Driver& driver, Capability capability, Trial& trial) {
   if (!cubin.empty() &&
       !driver.attempt(cuda::module_load, &module, static_cast<const void*>(cubin.data()), 0, nullptr, nullptr))
     return module;
-  trial.kernel = "compute_30";
-  driver(cuda::module_load, &module, static_cast<const void*>(embedded("kernels/cuda/compute_30.ptx").data()), 0,
-         nullptr, nullptr);
+  trial.kernel = capability.major() >= first_with_tensor_cores ? "compute_70" : "compute_30";
+  driver(cuda::module_load, &module, static_cast<const void*>(embedded("kernels/cuda/" + trial.kernel + ".ptx").data()),
+         0, nullptr, nullptr);
   return module;
 }
 
-void prove_devices(const Driver& shared, const std::vector<CudaDevice>& devices, Reporter& reporter) {
+void prove_devices(const Driver& shared, const std::vector<CudaDevice>& devices, const std::vector<int>& withheld,
+                   HealthReader& health, Reporter& reporter) {
   std::vector<std::optional<int>> retained(devices.size());
   const auto run = [&](Trial& trial, std::size_t index) {
     const auto driver = shared.for_device(trial.device);
+    health.read_at_rest(devices[index]);
+    health.publish();
     int handle = 0;
     Handle context = nullptr;
     driver(cuda::device_get, &handle, trial.device);
@@ -104,16 +112,19 @@ void prove_devices(const Driver& shared, const std::vector<CudaDevice>& devices,
     retained[index] = handle;
     driver(cuda::context_set_current, context);
     Handle module = load_kernels(driver, devices[index].capability, trial);
-    run_module(driver, cuda::module_calls, module, static_cast<unsigned>(trial.units), trial);
+    run_module(driver, cuda::module_calls, module, static_cast<unsigned>(trial.units), trial,
+               devices[index].capability.major() >= first_with_tensor_cores);
   };
   // In exclusive mode the job cannot have the GPU until this is done.
   const auto release = [&](std::size_t index) {
+    if (retained[index]) health.read_awake(devices[index]);
+    health.publish();
     if (retained[index]) shared.for_device(devices[index].index).attempt(cuda::context_release, *retained[index]);
   };
   const auto trial_for = [](const CudaDevice& device) {
     return Trial{.device = device.index, .units = device.multiprocessors};
   };
-  run_trials("cuda", mapped(devices, trial_for), reporter, run, release);
+  run_trials("cuda", mapped(devices, trial_for), withheld, reporter, run, release);
 }
 
 }  // namespace
@@ -142,9 +153,24 @@ void collect_cuda(const Request& request, Reporter& reporter) {
   facts.driver_cuda = error ? Observed<Version>(*error) : Version::from_cuda_number(number);
   reporter.publish(snapshot);
 
-  facts.devices = start_driver(driver);
-  reporter.publish(snapshot);
-  if (facts.devices && request.may_compute()) prove_devices(driver, *facts.devices, reporter);
+  const bool is_unconfined = request.may_compute() && is_cuda_unconfined(*library, facts, request.variables, reporter);
+  std::optional<HealthReader> health;
+  side_by_side({[&] {
+                  facts.devices = start_driver(driver);
+                  reporter.end_steps();
+                  reporter.publish(snapshot);
+                },
+                [&] {
+                  if (request.may_compute()) health.emplace(reporter);
+                }});
+  if (!health) return;
+  if (facts.devices && !facts.devices->empty()) {
+    const auto withheld =
+        withhold_devices("cuda", cuda_reach(facts, request.variables, is_unconfined), request, reporter);
+    return prove_devices(driver, *facts.devices, withheld, *health, reporter);
+  }
+  health->read_all();
+  health->publish();
 }
 
 }  // namespace gpuready

@@ -1,7 +1,6 @@
 #include "collect/matmul.hpp"
 
 #include <cstdlib>
-#include <random>
 #include <thread>
 
 #include "base/files.hpp"
@@ -26,25 +25,8 @@ b = torch.tensor(rows(2048, 64, 32), dtype=torch.float32).to("hpu")
 print("\ngpuready product", *(float(value) for row in (a @ b).cpu().tolist() for value in row), flush=True)
 )";
 
-// Small enough to be exact even where a card multiplies in BF16.
-MatmulProblem<float> small_problem(std::uint64_t seed) {
-  MatmulProblem<float> problem(seed);
-  std::mt19937_64 random(seed);
-  std::uniform_int_distribution<int> number(1, 127);
-  for (auto* matrix : {&problem.a, &problem.b})
-    std::ranges::generate(*matrix, [&] { return static_cast<float>(number(random)); });
-  for (std::size_t index = 0; index < matmul_values; ++index) {
-    float& sum = problem.expected[index] = 0;
-    for (std::size_t step = 0; step < matmul_depth; ++step) {
-      sum += problem.a[(index / matmul_side * matmul_depth) + step] *
-             problem.b[(step * matmul_side) + (index % matmul_side)];
-    }
-  }
-  return problem;
-}
-
 void run_child(const Request& request, const GaudiCard& card, Trial& trial) {
-  const auto problem = small_problem(trial.seed);
+  const auto problem = MatmulProblem<float>::of_small_integers(trial.seed);
   const auto module = std::to_string(card.module.value_or(card.index));
   // With HLS_MODULE_ID alone, PyTorch takes any free card if that one is busy.
   Invocation invocation{.command = {request.python, "-B", "-c", script},
@@ -59,11 +41,10 @@ void run_child(const Request& request, const GaudiCard& card, Trial& trial) {
   if (!ended) throw CallFailed({.reason = Absence::failed, .call = "import", .detail = ended.error()});
   const auto answer = words(before(after(ended->output, "\ngpuready product"), "\n"));
   if (answer.size() != matmul_values) {
-    const auto said = words(ended->errors, "\n");
     throw CallFailed({.reason = Absence::failed,
                       .call = ended->output.contains("\ngpuready imported") ? "matmul" : "import",
                       .code = ended->status,
-                      .detail = said.empty() ? "" : std::string(said.back().substr(0, 300))});
+                      .detail = ended->last_words()});
   }
   MatmulMarker marker(problem);
   marker.mark(mapped(answer, [](std::string_view word) { return std::strtof(std::string(word).c_str(), nullptr); }),
@@ -87,7 +68,7 @@ void collect_gaudi_trials(const Request& request, Reporter& reporter) {
     const auto is_resetting = [&] { return lower(Files().text(cards[index].status_file)).starts_with("in reset"); };
     while (is_resetting()) std::this_thread::sleep_for(std::chrono::milliseconds(20));
   };
-  run_trials("gaudi", trials, reporter, run, wait_for_reset);
+  run_trials("gaudi", trials, {}, reporter, run, wait_for_reset);
 }
 
 }  // namespace gpuready

@@ -60,13 +60,15 @@ Limits read_limits(Files& files, const Request& request, const HostFacts& host) 
       memory = std::min(memory, parse_number<std::uint64_t>(files.text(path_in(folder, name))).value_or(memory));
     }
   }
-  const auto marks = {"/.singularity.d", "/.dockerenv", "/run/.containerenv"};
-  return {
-      .cores = static_cast<int>(cores),
-      .memory_bytes = memory,
-      .in_container = request.variables.has("APPTAINER_CONTAINER") || request.variables.has("SINGULARITY_CONTAINER") ||
-                      std::ranges::any_of(marks, [&](auto mark) { return files.exists(request.system_path(mark)); }),
-      .affinity = allowed_cores()};
+  const auto has = [&](const char* path) { return files.exists(request.system_path(path)); };
+  const auto is_set = [&](const char* name) { return request.variables.has(name); };
+  // Where slurmd itself runs in a container, that is the node.
+  const bool in_docker = (has("/.dockerenv") || has("/run/.containerenv")) && !has("/usr/sbin/slurmd");
+  return {.cores = static_cast<int>(cores),
+          .memory_bytes = memory,
+          .in_container = in_docker || has("/.singularity.d") || is_set("APPTAINER_CONTAINER") ||
+                          is_set("SINGULARITY_CONTAINER") || is_set("ENROOT_PID"),
+          .affinity = allowed_cores()};
 }
 
 }  // namespace gpuready

@@ -65,7 +65,8 @@ HostFacts read_host(Files& files, const Request& request) {
                  .glibc = Version::parse(gnu_get_libc_version()),
                  .cpu_model = std::string(keyed_value(cpu, "model name", ':').value_or(names.machine)),
                  .cores = static_cast<int>(sysconf(_SC_NPROCESSORS_ONLN)),
-                 .memory_bytes = memory_kib.value_or(0) * 1024};
+                 .memory_bytes = memory_kib.value_or(0) * 1024,
+                 .time = Timestamp::now()};
   read_bus(files, request.system_path("/sys/bus/pci/devices"), host);
   return host;
 }

@@ -4,7 +4,9 @@
 #include <cstring>
 
 #include "base/files.hpp"
+#include "base/lists.hpp"
 #include "base/paths.hpp"
+#include "collect/grants.hpp"
 #include "collect/trials.hpp"
 #include "probes/level_zero/matmul.hpp"
 
@@ -138,7 +140,14 @@ void collect_level_zero(const Request& request, Reporter& reporter) {
   const auto run = [&](Trial& trial, std::size_t index) {
     ze::run_matmul(driver.for_device(trial.device), found.tiles[index], trial);
   };
-  run_trials("level_zero", found.trials, reporter, run, [](std::size_t) {});
+  const auto card_of = [&](const ZeDevice& device) {
+    const auto* card = find_by(facts.cards, device.address, &IntelCard::address);
+    return card == nullptr ? std::nullopt : std::optional(static_cast<int>(card - facts.cards.data()));
+  };
+  const Reach reach{"ZE_AFFINITY_MASK", mapped(*facts.devices, card_of),
+                    opens_beyond_grant(mapped(facts.cards, &IntelCard::render_node), request.variables)};
+  run_trials("level_zero", found.trials, withhold_devices("level_zero", reach, request, reporter), reporter, run,
+             [](std::size_t) {});
 }
 
 }  // namespace gpuready

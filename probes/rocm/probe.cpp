@@ -4,6 +4,7 @@
 #include "base/files.hpp"
 #include "base/lists.hpp"
 #include "base/paths.hpp"
+#include "collect/grants.hpp"
 #include "collect/trials.hpp"
 
 namespace gpuready {
@@ -114,7 +115,15 @@ void collect_rocm(const Request& request, Reporter& reporter) {
   };
   const auto trials =
       mapped(*facts.devices, [](const HipDevice& device) { return Trial{.device = device.index, .units = 1}; });
-  run_trials("rocm", trials, reporter, run, [](std::size_t) {});
+  const auto card_of = [&](const HipDevice& device) {
+    const auto* gpu = facts.gpu_at(device.address);
+    if (gpu == nullptr) return std::optional<int>();
+    return std::optional(static_cast<int>(
+        std::ranges::count_if(facts.gpus, [&](const KfdGpu& other) { return other.address < gpu->address; })));
+  };
+  const Reach reach{"ROCR_VISIBLE_DEVICES", mapped(*facts.devices, card_of),
+                    opens_beyond_grant(mapped(facts.gpus, &KfdGpu::render_node), request.variables)};
+  run_trials("rocm", trials, withhold_devices("rocm", reach, request, reporter), reporter, run, [](std::size_t) {});
 }
 
 }  // namespace gpuready

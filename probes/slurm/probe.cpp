@@ -8,6 +8,9 @@
 #include "base/lists.hpp"
 #include "base/parallel.hpp"
 #include "base/process.hpp"
+#include "probes/slurm/clients.hpp"
+#include "probes/slurm/profile.hpp"
+#include "script/hostlist.hpp"
 #include "script/sbatch_options.hpp"
 
 namespace gpuready {
@@ -58,24 +61,12 @@ void add_limits(std::string_view listing, Cluster& cluster) {
   }
 }
 
-bool has_submit_plugin(Files& files) {
+std::string slurm_configuration() {
   const char* chosen = std::getenv("SLURM_CONF");
   for (const char* path : {chosen != nullptr ? chosen : "", "/etc/slurm/slurm.conf", "/run/slurm/conf/slurm.conf"}) {
-    if (const auto text = files.read(path)) return !keyed_value(*text, "JobSubmitPlugins", '=').value_or("").empty();
+    if (const auto text = Files().read(path)) return *text;
   }
-  return false;
-}
-
-Completion ask(Files& files, const Request& request, Strings command) {
-  Invocation invocation{.command = std::move(command)};
-  invocation.command[0] = files.find_program(invocation.command[0], request.variables["PATH"]).value_or("");
-  // These would filter or reshape the answer without a word.
-  for (char** entry = environ; *entry != nullptr; ++entry) {
-    const std::string name(before(*entry, "="));
-    if (name.starts_with("SINFO_") || name.starts_with("SCONTROL_")) invocation.variables[name] = std::nullopt;
-  }
-  auto completion = run_program(invocation);
-  return completion ? std::move(*completion) : Completion{.status = 127, .errors = completion.error()};
+  return "";
 }
 
 }  // namespace
@@ -110,30 +101,34 @@ Cluster read_node_groups(std::string_view listing) {
 
 void collect_cluster(const Request& request, Reporter& reporter) {
   reporter.step("asking Slurm");
-  Files files;
   // The last asks no controller.
   std::vector<Strings> commands{
       {"sinfo", "-h", "-e", "-o", sinfo_format}, {"scontrol", "-a", "-o", "show", "partition"}, {"sinfo", "-V"}};
   if (request.wants_limits) commands[0].emplace_back("-a");
   std::array<Completion, 3> answers;
-  in_parallel(request.wants_limits ? 3 : 1,
-              [&](std::size_t index) { answers.at(index) = ask(files, request, commands[index]); });
-  const auto& [nodes, limits, release] = answers;
+  const auto configuration = slurm_configuration();
+  const std::string name(trim(before(keyed_value(configuration, "ClusterName", '=').value_or(""), "#")));
   Snapshot snapshot;
+  side_by_side({[&] {
+                  in_parallel(request.wants_limits ? 3 : 1,
+                              [&](std::size_t index) { answers.at(index) = run_slurm(commands[index]); });
+                },
+                [&] { snapshot.profile = read_profile(request, name); }});
+  const auto& [nodes, limits, release] = answers;
   if (nodes.status == 0) {
     auto cluster = read_node_groups(nodes.output);
     add_limits(limits.output, cluster);
     cluster.release = Version::parse(trim(after(release.output, " ")));
-    cluster.rewrites_jobs = request.wants_limits && has_submit_plugin(files);
+    cluster.rewrites_jobs = !keyed_value(configuration, "JobSubmitPlugins", '=').value_or("").empty();
+    cluster.name = name;
     snapshot.cluster = std::move(cluster);
   } else {
-    const auto lines = words(nodes.errors, "\n");
     const bool is_unconfigured =
         nodes.errors.contains("configuration source") || nodes.errors.contains("configuration file");
     snapshot.cluster = Missing{.reason = is_unconfigured ? Absence::absent : Absence::failed,
                                .call = "sinfo",
                                .code = nodes.status,
-                               .detail = lines.empty() ? "" : std::string(lines.back())};
+                               .detail = nodes.last_words()};
   }
   reporter.publish(snapshot);
 }

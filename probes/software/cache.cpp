@@ -10,6 +10,7 @@
 
 #include "base/parallel.hpp"
 #include "base/paths.hpp"
+#include "base/storage.hpp"
 #include "collect/variables.hpp"
 #include "facts/byte_codec.hpp"
 
@@ -29,7 +30,6 @@ std::uint64_t checksum(std::string_view bytes) {
   return crc32_z(0, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
 }
 
-// A worker that was killed can leave a temporary file, which goes the same way.
 void remove_oldest(const std::string& folder) {
   namespace fs = std::filesystem;
   std::error_code ignored;
@@ -94,16 +94,9 @@ void SoftwareCache::store(const SoftwareFacts& facts, std::vector<Sighting> sigh
   put_bytes(payload, Entry{.key = key_, .sightings = std::move(sightings), .facts = facts});
   std::string bytes;
   put_bytes(bytes, checksum(payload));
-  // Over a limit on file size, the write should fail rather than end the worker.
-  static_cast<void>(std::signal(SIGXFSZ, SIG_IGN));
   mkdir(parent_of(folder_).c_str(), 0700);
   mkdir(folder_.c_str(), 0700);
-  // Readers see a whole entry or none, and any one of many writers may win.
-  auto temporary = path_ + ".XXXXXX";
-  const Descriptor file(mkostemp(temporary.data(), O_CLOEXEC));
-  if (!file) return;
-  if (!write_all(file.number(), bytes + payload) || rename(temporary.c_str(), path_.c_str()) != 0)
-    unlink(temporary.c_str());
+  replace_scratch_file(path_, bytes + payload);
   remove_oldest(folder_);
 }
 

@@ -121,7 +121,22 @@ Component describe_component(Files& files, const Inventory* inventory, std::stri
   return component;
 }
 
+void note_glibc_needs(const Process& process, std::size_t first, Package& package) {
+  for (const auto& loaded : std::span(process.loaded()).subspan(std::min(first, process.loaded().size()))) {
+    const auto& [name, path, reason, entry] = loaded.choice;
+    // Each node has its own copy of the system's libraries.
+    if (loaded.linkage() == nullptr || reason == LoadReason::loader_cache || reason == LoadReason::default_folder ||
+        path.starts_with("/lib") || path.starts_with("/usr/lib") || name.starts_with("ld-") || name == "libc.so.6")
+      continue;
+    for (const auto& need : loaded.linkage()->version_needs) {
+      if (need.name.starts_with("GLIBC_") && !need.weak)
+        package.needs_glibc = std::max(package.needs_glibc, Version::parse(after(need.name, "_")));
+    }
+  }
+}
+
 void add_components(Files& files, const Inventory* inventory, Process& process, std::size_t first, Package& package) {
+  note_glibc_needs(process, first, package);
   for (auto index = first; index < process.loaded().size(); ++index) {
     const auto loaded = process.loaded()[index];
     const auto* kind = component_kind(loaded.choice.name);

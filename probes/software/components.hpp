@@ -14,6 +14,8 @@ Component describe_component(Files& files, const Inventory* inventory, std::stri
 
 // Adds each component loaded from `first` on. cuDNN opens its own parts, so those are loaded here too.
 void add_components(Files& files, const Inventory* inventory, Process& process, std::size_t first, Package& package);
+// add_components does this too.
+void note_glibc_needs(const Process& process, std::size_t first, Package& package);
 
 // Notes a part of one of its components that a wheel installed and that is gone.
 void check_component_files(Objects& objects, const Inventory& inventory, Package& package);

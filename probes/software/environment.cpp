@@ -3,6 +3,7 @@
 #include "base/lists.hpp"
 #include "base/parallel.hpp"
 #include "base/paths.hpp"
+#include "collect/variables.hpp"
 #include "probes/software/extensions.hpp"
 #include "probes/software/numpy_abi.hpp"
 #include "probes/software/programs.hpp"
@@ -95,6 +96,10 @@ bool has_framework(Files& files, const Interpreter& interpreter) {
 Software read_environment(Objects& objects, const Request& request, const Interpreter& interpreter) {
   Software software{.environment = interpreter.environment};
   auto& environment = *software.environment;
+  for (const auto& [name, value] : interpreter.variables.values) {
+    if (value != request.variables[name]) environment.activation.values[name] = value;
+  }
+  environment.activation = allowed_among(environment.activation);
   Inventory inventory(objects.files(), interpreter);
   const LoaderSystem system(objects, request.root, interpreter.variables);
   Process python(system, [&](std::string_view name) {

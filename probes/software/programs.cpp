@@ -31,6 +31,7 @@ void add_loaded(Files& files, const Inventory* inventory, Process& process, cons
     if (loaded.object->has_device_code() && !contains(package.files, path, &CodeFile::path))
       package.files.push_back({.path = path});
   }
+  note_glibc_needs(process, 0, package);
   add_components(files, inventory, process, 1, package);
 }
 

@@ -4,6 +4,8 @@
 #include <algorithm>
 #include <functional>
 #include <iterator>
+#include <set>
+#include <span>
 #include <type_traits>
 #include <vector>
 

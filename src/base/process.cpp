@@ -2,11 +2,13 @@
 
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 
 #include <array>
 #include <csignal>
 #include <system_error>
+#include <thread>
 
 #include "base/descriptor.hpp"
 
@@ -34,6 +36,19 @@ Strings variables_with(const std::map<std::string, std::optional<std::string>>& 
   return variables;
 }
 
+int wait_for(pid_t child, std::optional<std::chrono::milliseconds> deadline) {
+  int status = 0;
+  const auto start = std::chrono::steady_clock::now();
+  while (TEMP_FAILURE_RETRY(waitpid(child, &status, deadline ? WNOHANG : 0)) == 0) {
+    if (std::chrono::steady_clock::now() - start > *deadline) {
+      kill(child, SIGKILL);
+      return SIGKILL;
+    }
+    std::this_thread::sleep_for(std::chrono::milliseconds(2));
+  }
+  return status;
+}
+
 std::vector<char*> pointers_to(Strings& strings) {
   std::vector<char*> pointers;
   for (auto& text : strings) pointers.push_back(text.data());
@@ -42,6 +57,11 @@ std::vector<char*> pointers_to(Strings& strings) {
 }
 
 }  // namespace
+
+std::string Completion::last_words() const {
+  const auto lines = words(errors, "\n");
+  return lines.empty() ? "" : std::string(trim(lines.back().substr(0, 300)));
+}
 
 std::expected<Completion, std::string> run_program(const Invocation& invocation) {
   const auto failure = [&] {
@@ -62,13 +82,16 @@ std::expected<Completion, std::string> run_program(const Invocation& invocation)
   if (child < 0) return failure();
   if (child == 0) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (const auto most = invocation.largest_file_bytes) {
+      const rlimit limit{.rlim_cur = *most, .rlim_max = *most};
+      setrlimit(RLIMIT_FSIZE, &limit);
+    }
     for (std::size_t stream = 0; stream < streams.size(); ++stream)
       dup2(streams.at(stream).number(), static_cast<int>(stream));
     execve(arguments[0], arguments.data(), environment.data());
     _exit(127);
   }
-  int status = 0;
-  TEMP_FAILURE_RETRY(waitpid(child, &status, 0));
+  const int status = wait_for(child, invocation.deadline);
   return Completion{.status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status),
                     .output = content_of(streams[1]),
                     .errors = content_of(streams[2])};

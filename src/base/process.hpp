@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <expected>
 #include <map>
 #include <optional>
@@ -14,6 +15,10 @@ struct Invocation {
   // Changes to this process's variables. Nothing removes one.
   std::map<std::string, std::optional<std::string>> variables;
   std::string input;
+  // It is killed then. Unset, the caller should be a worker.
+  std::optional<std::chrono::milliseconds> deadline;
+  // It gets SIGXFSZ for writing more than this to any file, its output included.
+  std::optional<std::size_t> largest_file_bytes;
 };
 
 struct Completion {
@@ -22,9 +27,12 @@ struct Completion {
   // The first 256 MiB of each.
   std::string output;
   std::string errors;
+
+  // The start of the last line on stderr.
+  [[nodiscard]] std::string last_words() const;
 };
 
-// Runs a program to its end. It has no deadline, so call it from a worker: the program is killed with its caller.
+// Runs a program to its end. It is killed with its caller.
 // The error says why it could not be started.
 std::expected<Completion, std::string> run_program(const Invocation& invocation);
 

@@ -89,6 +89,12 @@ std::string counted(std::size_t count, std::string_view noun) {
   return formatted("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
+std::optional<double> parse_real(std::string_view text) {
+  double number = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  return error == std::errc{} && end == text.data() + text.size() ? std::optional(number) : std::nullopt;
+}
+
 std::string size_text(std::uint64_t bytes) {
   const auto kib = static_cast<double>(bytes) / 1024;
   if (kib < 1024) return formatted("{:.0f} KiB", kib);

@@ -60,6 +60,8 @@ std::string shell_word(std::string_view text);
 // Control characters become \xNN, so that a name cannot drive the terminal.
 std::string printable(std::string_view text);
 
+std::optional<double> parse_real(std::string_view text);
+
 // The whole text as a number.
 template <class Number = int>
 std::optional<Number> parse_number(std::string_view text, int base = 10) {

@@ -1,46 +1,61 @@
 #include "base/lists.hpp"
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
+#include "cli/keeping.hpp"
 #include "cli/probes.hpp"
 #include "collect/variables.hpp"
+#include "probes/container/probe.hpp"
 #include "probes/software/script/probe.hpp"
 #include "render/json.hpp"
 
 namespace gpuready {
 namespace {
 
-Snapshot observe_software(const Options& options) {
-  const auto& question = options.question;
+Wanted wanted_for(const Question& question) {
   // A question about other GPUs leaves this machine's alone.
-  const bool is_local = question.gpus.empty() && question.partitions.empty();
+  const bool is_local = question.gpus.empty() && question.partitions.empty() && question.nodes.empty();
   const auto variables = allowed_variables();
   const bool is_placed = in_job(variables) && !in_job_without_gpus(variables);
   const bool asks_slurm = is_local ? !is_placed && question.require == Required::none : !question.partitions.empty();
-  return observe(options, {.devices = is_local,
-                           .trials = is_local,
-                           .software = true,
-                           .topology = is_local && is_placed,
-                           .cluster = asks_slurm});
+  return {.devices = is_local,
+          .trials = is_local,
+          .software = true,
+          .topology = is_local && is_placed,
+          .cluster = asks_slurm,
+          .site = true};
+}
+
+// Each script and each image has a snapshot of its own, and the other targets share one.
+std::vector<Snapshot> observe_targets(const Options& options) {
+  const auto wanted = wanted_for(options.question);
+  const auto images = filtered(options.operands, is_image);
+  const auto scripts = filtered(
+      options.operands, [&](const auto& operand) { return !contains(images, operand) && is_job_script(operand); });
+  auto request = request_for(options);
+  std::erase_if(request.targets,
+                [&](const std::string& operand) { return contains(scripts, operand) || contains(images, operand); });
+  std::vector<Snapshot> snapshots;
+  if (options.operands.empty() || !request.targets.empty()) snapshots.push_back(observe(options, wanted, request));
+  for (const auto& image : images)
+    snapshots.push_back(observe_container(options, wanted, request, call_for_image(image, request, wanted.devices)));
+  for (const auto& script : scripts) {
+    request.script = script;
+    const bool has_asked = !snapshots.empty() && snapshots.back().script;
+    snapshots.push_back(observe_script(options, request, has_asked ? &snapshots.back() : nullptr));
+  }
+  return snapshots;
 }
 
 }  // namespace
 
 ExitCode run_check(const Options& options) {
-  auto rest = options;
-  const auto scripts = filtered(options.operands, is_job_script);
-  std::erase_if(rest.operands, [&](const std::string& operand) { return contains(scripts, operand); });
-  std::vector<Snapshot> snapshots;
-  if (scripts.empty() || !rest.operands.empty()) snapshots.push_back(observe_software(rest));
-  for (const auto& script : scripts) {
-    auto request = request_for(options);
-    request.script = script;
-    const bool has_asked = !snapshots.empty() && snapshots.back().script;
-    snapshots.push_back(observe_script(options, request, has_asked ? &snapshots.back() : nullptr));
-  }
+  auto snapshots = observe_targets(options);
+  refresh_profile(options, snapshots.front());
   Report all;
   Strings texts;
-  for (const auto& snapshot : snapshots) {
-    const auto report = judge(snapshot, options.question);
+  for (auto& snapshot : snapshots) {
+    auto report = judge(snapshot, options.question);
+    redact_if_asked(options, snapshot, report);
     complain_of_inputs(report);
     const bool has_nothing_to_tell =
         report.exit_code(false) == ExitCode::bad_call && (!snapshot.software || snapshot.software->targets.empty());
@@ -53,8 +68,10 @@ ExitCode run_check(const Options& options) {
     }
   }
   std::ranges::stable_sort(all.findings, std::greater{}, &Finding::status);
+  // A mistyped call must not replace a good report.
+  const bool is_saved = all.exit_code(false) != ExitCode::bad_call && save_if_asked(options, snapshots.front(), all);
   return print(options.format == Format::json ? check_json(snapshots.front(), all) : join(texts, "\n"),
-               all.exit_code(options.strict));
+               is_saved ? all.exit_code(options.strict) : ExitCode::bad_call);
 }
 
 }  // namespace gpuready

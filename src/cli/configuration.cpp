@@ -74,10 +74,22 @@ void read_job(const toml::node& node, const std::string& folder, SiteSettings& s
   }
 }
 
+// A program is found from the file that names it, never from PATH or the current folder.
+void read_probes(const toml::node& node, const std::string& folder, SiteSettings& site) {
+  for (const auto& [name, settings] : table(node)) {
+    const auto* given = settings.is_table() ? table(settings, {"command"}).get("command") : &settings;
+    auto command = given == nullptr ? Strings{} : texts(*given);
+    if (command.empty() || command[0].empty())
+      refuse(settings.source(), "a probe needs a command, as in: command = \"/opt/probes/scratch\"");
+    command[0] = path_in(folder, command[0]);
+    site.probes[std::string(name.str())] = command;
+  }
+}
+
 void read_findings(const toml::node& node, SiteSettings& site) {
   const auto codes = mapped(all_pages(), [](const Page& page) { return std::string(page.code); });
   for (const auto& [code, settings] : table(node)) {
-    expect_among(code.source(), code.str(), codes, "finding code");
+    if (!code.str().starts_with("site-")) expect_among(code.source(), code.str(), codes, "finding code");
     auto& policy = site.findings[std::string(code.str())];
     for (const auto& [key, value] : table(settings, {"advice", "silence"})) {
       if (key == "advice") policy.advice = text(value);
@@ -90,10 +102,12 @@ void read_findings(const toml::node& node, SiteSettings& site) {
 
 void read_file(const toml::table& file, const std::string& folder, SiteSettings& site) {
   for (const auto& [key, value] :
-       table(file, {"format", "driver", "support", "labels", "partitions", "job", "findings"})) {
+       table(file, {"format", "driver", "support", "labels", "partitions", "job", "findings", "profile", "probes"})) {
     if (key == "format" && value.value_or(0) != 1) refuse(value.source(), "this gpuready reads only format = 1");
     if (key == "driver") site.driver = driver(value);
     if (key == "support") site.support = text(value);
+    if (key == "profile") site.profile = path_in(folder, text(value));
+    if (key == "probes") read_probes(value, folder, site);
     if (key == "job") read_job(value, folder, site);
     if (key == "findings") read_findings(value, site);
     if (key != "labels" && key != "partitions") continue;
@@ -107,9 +121,10 @@ void read_file(const toml::table& file, const std::string& folder, SiteSettings&
 
 std::expected<SiteSettings, std::string> read_configuration(const Strings& named) {
   Files files;
-  const auto own = variable("XDG_CONFIG_HOME").empty() ? variable("HOME") + "/.config" : variable("XDG_CONFIG_HOME");
+  const auto own =
+      variable("XDG_CONFIG_HOME").starts_with('/') ? variable("XDG_CONFIG_HOME") : variable("HOME") + "/.config";
   Strings paths{variable("GPUREADY_SYSROOT") + "/etc/gpuready/config.toml", variable("GPUREADY_SITE_CONFIG"),
-                own + "/gpuready/config.toml"};
+                own.starts_with('/') ? own + "/gpuready/config.toml" : ""};
   append(paths, named);
   SiteSettings site;
   for (const auto& path : paths) {
@@ -122,7 +137,7 @@ std::expected<SiteSettings, std::string> read_configuration(const Strings& named
     if (content->contains('\0'))
       return std::unexpected(formatted("{}:1: this is not UTF-8; save it as UTF-8, not as UTF-16", path));
     try {
-      read_file(toml::parse(*content), parent_of(path), site);
+      read_file(toml::parse(*content), files.real_path(parent_of(path)), site);
     } catch (const toml::parse_error& error) {
       const auto lines = split(*content, '\n');
       const auto number = error.source().begin.line;

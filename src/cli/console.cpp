@@ -10,6 +10,8 @@
 namespace gpuready {
 namespace {
 
+constexpr std::string_view erase_line = "\r\x1b[K";
+
 bool is_terminal(int descriptor) { return isatty(descriptor) == 1 && variable("TERM") != "dumb"; }
 
 }  // namespace
@@ -27,32 +29,44 @@ ExitCode print(std::string_view report, ExitCode code) {
   return ExitCode::bad_call;
 }
 
-TextOptions text_options(const Options& options) {
-  return {.colour = is_terminal(STDOUT_FILENO) && variable("NO_COLOR").empty(), .verbose = options.verbose};
+ExitCode refuse(std::string_view message) {
+  complain(message);
+  return ExitCode::bad_call;
+}
+
+TextOptions text_options(const Options& options, int descriptor) {
+  return {.colour = is_terminal(descriptor) && variable("NO_COLOR").empty(), .verbose = options.verbose};
 }
 
 Request request_for(const Options& options) {
   return {.root = variable("GPUREADY_SYSROOT"),
           .variables = allowed_variables(),
           .targets = options.operands,
-          .use_cache = options.use_cache};
+          .use_cache = options.use_cache,
+          .profile = options.question.site.profile};
+}
+
+ProgressLine::~ProgressLine() {
+  if (!shown_.empty() && is_terminal(STDERR_FILENO)) write_all(STDERR_FILENO, erase_line);
+}
+
+void ProgressLine::show(const std::string& text) {
+  if (std::exchange(shown_, text) == text) return;
+  if (is_terminal(STDERR_FILENO)) {
+    write_all(STDERR_FILENO, std::string(erase_line) + printable("gpuready: " + text).substr(0, page_columns - 1));
+  } else if (is_logged_) {
+    complain(text);
+  }
 }
 
 void gather(std::span<const Probe> probes, const Request& request, std::chrono::milliseconds deadline,
             Snapshot& snapshot) {
-  constexpr std::string_view erase_line = "\r\x1b[K";
-  bool has_shown = false;
-  Supervision supervision{.deadline = deadline};
-  if (is_terminal(STDERR_FILENO)) {
-    supervision.on_slow = [&](const std::vector<Step>& steps, std::chrono::milliseconds elapsed) {
-      const auto line = formatted("gpuready: {:.1f} s, {}", std::chrono::duration<double>(elapsed).count(),
-                                  steps.empty() ? "waiting" : steps.front().call);
-      write_all(STDERR_FILENO, std::string(erase_line) + printable(line).substr(0, page_columns - 1));
-      has_shown = true;
-    };
-  }
-  collect(probes, request, supervision, snapshot);
-  if (has_shown) write_all(STDERR_FILENO, erase_line);
+  ProgressLine progress;
+  const auto show = [&](const std::vector<Step>& steps, std::chrono::milliseconds elapsed) {
+    progress.show(formatted("{:.1f} s, {}", std::chrono::duration<double>(elapsed).count(),
+                            steps.empty() ? "waiting" : steps.front().call));
+  };
+  collect(probes, request, {.deadline = deadline, .on_slow = show}, snapshot);
 }
 
 void complain_of_inputs(const Report& report) {

@@ -6,7 +6,7 @@
 namespace gpuready {
 
 ExitCode run_device(const Options& options) {
-  const auto snapshot = observe(options, {.devices = true, .software = true});
+  const auto snapshot = observe(options, {.devices = true, .software = true}, request_for(options));
   if (snapshot.software && !snapshot.software->bad_inputs.empty()) {
     complain_of_inputs(judge_inspection(snapshot));
     return ExitCode::bad_call;

@@ -7,7 +7,7 @@ namespace gpuready {
 
 ExitCode run_inspect(const Options& options) {
   using namespace std::chrono_literals;
-  constexpr std::array probes{Probe{"software", collect_inspection}};
+  const std::array probes{Probe{"software", collect_inspection}};
   Snapshot snapshot;
   gather(probes, request_for(options), options.timeout > 0ms ? options.timeout : 600s, snapshot);
   const auto report = judge_inspection(snapshot);

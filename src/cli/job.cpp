@@ -1,4 +1,4 @@
-#include <fcntl.h>
+
 
 #include <cstdlib>
 
@@ -6,6 +6,7 @@
 #include "base/files.hpp"
 #include "base/lists.hpp"
 #include "base/paths.hpp"
+#include "base/storage.hpp"
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "cli/probes.hpp"
@@ -92,23 +93,16 @@ std::expected<std::string, std::string> render(const Options& options, const Job
   return fill_template(*pattern, slots);
 }
 
-ExitCode refuse(const std::string& reason) {
-  complain(reason);
-  return ExitCode::bad_call;
-}
-
 ExitCode deliver(const Options& options, Report report, std::string script) {
   if (report.status() == Status::fail) script.clear();
   std::erase_if(report.findings, [](const Finding& finding) { return finding.status == Status::pass; });
   report.settle();
   const auto& path = options.job.destination;
   if (!script.empty() && !path.empty()) {
-    const Descriptor file(
-        open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC | (options.job.overwrites ? O_TRUNC : O_EXCL), 0666));
-    if (!file || !write_all(file.number(), script))
-      return refuse(formatted("{} {}", shell_word(path),
-                              errno == EEXIST ? "exists; add --force to replace it"
-                                              : "could not be written: " + std::generic_category().message(errno)));
+    if (Files().exists(path) && !options.job.overwrites)
+      return refuse(shell_word(path) + " exists; add --force to replace it");
+    if (const auto written = replace_file(path, script); !written)
+      return refuse(shell_word(path) + " " + written.error());
   }
   if (options.format == Format::json) return print(job_json(report, script), report.exit_code(false));
   Layout layout(false);

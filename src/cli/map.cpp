@@ -9,7 +9,7 @@ namespace gpuready {
 
 ExitCode run_map(const Options& options) {
   const auto snapshot = options.cards == 0
-                            ? observe(options, {.devices = true, .topology = true})
+                            ? observe(options, {.devices = true, .topology = true}, request_for(options))
                             : Snapshot{.node = {.level_zero = imagined_intel_node(options.cards, options.tiles)},
                                        .context = {.variables = allowed_variables()}};
   const auto report = judge_map(snapshot, options.question);

@@ -6,6 +6,7 @@
 #include "cli/commands.hpp"
 #include "cli/configuration.hpp"
 #include "cli/console.hpp"
+#include "facts/documents.hpp"
 #include "script/sbatch_options.hpp"
 
 namespace gpuready {
@@ -59,20 +60,87 @@ void add_gpu_options(CLI::App& command, Options& options, const std::string& gpu
       ->type_name("VERSION");
 }
 
+// Those that check and run share.
+void add_check_options(CLI::App& command, Options& options) {
+  add_choice(command, "--require", options.question.require, {"cuda", "xpu", "hpu", "rocm", "any"},
+             "Fail unless such a device is usable.");
+  command.add_flag("--deep", options.deep, "Also run each framework, in the environment's Python, on each device.");
+  command.add_flag("--strict", options.strict, "Exit 1 on a warning, or if something was not checked.");
+  command.add_option("--save", options.save, "Keep the report, for --node and compare.")->type_name("FILE");
+  command.add_flag("--redact", options.redacts, "Leave out the names of the user, the host and the home folder.");
+  add_timeout(command, options, "How long a driver or the file system (60), Slurm (5) or a framework (180) may take.");
+}
+
+void describe_run(CLI::App& run, Options& options) {
+  run.add_option("COMMAND", options.operands, "What to become, after --.")->required()->type_name("");
+  run.positionals_at_end();
+  run.add_option("--gpu", options.question.gpus, "The command is meant to use no GPU.")
+      ->allow_extra_args(false)
+      ->check(CLI::IsMember({"none"}).description(""))
+      ->type_name("none");
+  add_check_options(run, options);
+  run.footer(
+      "Examples:\n  gpuready run -- python train.py\n  srun gpuready run -- apptainer exec --nv image.sif python "
+      "train.py\n\n"
+      "The report goes to stderr. If the check fails, the command is not started and the\nexit status is that of "
+      "check; otherwise it is the command's.");
+}
+
+void describe_survey(CLI::App& survey, Options& options) {
+  survey.add_flag("--all", options.survey.visits_all, "Every node and every GPU, rather than one node of each kind.");
+  survey.add_option("-p,--partition", options.question.partitions, "Only this partition. May be repeated.")
+      ->allow_extra_args(false)
+      ->delimiter(',')
+      ->type_name("NAME");
+  survey.add_option("--max-jobs", options.survey.most_jobs, "How many jobs may be in the queue at once (16).")
+      ->check(CLI::Range(1, 10000).description(""))
+      ->type_name("N");
+  for (const std::string name : {"--account", "--qos", "--reservation"}) {
+    survey
+        .add_option_function<std::string>(
+            name,
+            [&options, name](const std::string& value) {
+              options.survey.sbatch_options.push_back(formatted("{}={}", name, value));
+            },
+            "As in sbatch.")
+        ->type_name("NAME");
+  }
+  survey.add_option("--save", options.save, "Also add the nodes to this profile, which an admin can publish.")
+      ->type_name("FILE");
+  survey.add_flag("--strict", options.strict, "Exit 1 on a warning, or if a node was not checked.");
+  survey.add_option("--report-to", options.survey.report)->group("");
+  add_timeout(survey, options, "How long to wait for the jobs, before they are cancelled (600).");
+  survey.footer("Examples:\n  gpuready survey\n  gpuready survey --all --save /etc/gpuready/profile.json");
+}
+
+void describe_compare(CLI::App& compare, Options& options) {
+  compare.add_option("FILE", options.operands, "Reports from check --save, or a folder of them.")
+      ->required()
+      ->type_name("");
+  compare.add_flag("--strict", options.strict, "Exit 1 if they differ.");
+  compare.footer("Examples:\n  gpuready compare monday.json today.json\n  gpuready compare reports/*.json");
+}
+
 void describe_check(CLI::App& check, Options& options) {
   check
       .add_option("TARGET", options.operands,
                   "An environment (folder, interpreter, conda or Jupyter kernel name), a program, a library, a "
-                  "wheel or a job script. The default is the active environment.")
+                  "wheel, a container image or a job script. The default is the active environment.")
       ->type_name("");
   add_gpu_options(check, options,
                   "Judge against this GPU: a model (a100) or a compute capability (8.6). May be repeated.",
                   "Judge against this partition's GPUs. May be repeated.");
-  add_choice(check, "--require", options.question.require, {"cuda", "xpu", "hpu", "rocm", "any"},
-             "Fail unless such a device is usable.");
-  check.add_flag("--deep", options.deep, "Allow running the environment's Python, which the Gaudi matmul needs.");
-  check.add_flag("--strict", options.strict, "Exit 1 on a warning, or if something was not checked.");
-  add_timeout(check, options, "How long a driver or the file system (60) or Slurm (5) may take.");
+  const auto add_nodes = [&options](const Strings& paths) {
+    for (const auto& path : paths) {
+      const auto nodes = read_nodes(path);
+      if (!nodes) throw CLI::ValidationError("--node", shell_word(path) + " " + nodes.error());
+      append(options.question.nodes, *nodes);
+    }
+  };
+  check.add_option_function<Strings>("--node", add_nodes, "Judge against the node in a saved report. May be repeated.")
+      ->allow_extra_args(false)
+      ->type_name("FILE");
+  add_check_options(check, options);
   check.footer(
       "Examples:\n  gpuready\n  gpuready check ~/envs/train --gpu a100 --gpu l40s --driver 535\n  gpuready check "
       "job.sh\n\n"
@@ -183,7 +251,10 @@ struct Command {
 
 constexpr std::array commands{
     Command{"check", "Will this software run on those GPUs? (the default)", describe_check, run_check},
+    Command{"run", "Check this job or step, then become COMMAND", describe_run, run_run},
     Command{"job", "Write a Slurm script that will work", describe_job, run_job},
+    Command{"survey", "Measure the cluster's nodes through Slurm", describe_survey, run_survey},
+    Command{"compare", "Show what differs between saved reports", describe_compare, run_compare},
     Command{"inspect", "List the GPU code in files, and the libraries they load", describe_inspect, run_inspect},
     Command{"map", "Show devices, cards, tiles and near cores under the masks", describe_map, run_map},
     Command{"device", "Print hpu, cuda, xpu or cpu: the best that can be used", describe_device, run_device},
@@ -250,6 +321,11 @@ std::expected<Options, ExitCode> parse_options(Strings arguments) {
     if (arguments.front() == command.name || arguments.front().starts_with('-')) add_command(app, command, options);
   }
   const auto name = arguments.front();
+  // CLI11 would take a command's "[a,b]" for two arguments. No real argument holds a NUL.
+  for (auto word = name == "run" && !contains(arguments, "--") ? arguments.begin() : std::ranges::find(arguments, "--");
+       word != arguments.end(); ++word) {
+    if (word->starts_with('[')) word->push_back('\0');
+  }
   try {
     std::ranges::reverse(arguments);
     app.parse(arguments);
@@ -260,6 +336,7 @@ std::expected<Options, ExitCode> parse_options(Strings arguments) {
     complain(formatted("{} (see gpuready {} --help)", error.what(), name));
     return std::unexpected(ExitCode::bad_call);
   }
+  for (auto& operand : options.operands) std::erase(operand, '\0');
   auto site = read_configuration(options.configurations);
   if (!site) {
     complain(site.error());

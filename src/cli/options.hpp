@@ -10,6 +10,14 @@ namespace gpuready {
 
 GPUREADY_ENUM(Format, text, json)
 
+struct SurveyOptions {
+  bool visits_all = false;
+  std::size_t most_jobs = 16;
+  Strings sbatch_options;
+  // Set in the survey's own jobs.
+  std::string report;
+};
+
 struct Options {
   // The command to run.
   ExitCode (*run)(const Options&) = nullptr;
@@ -18,6 +26,9 @@ struct Options {
   Question question;
   Strings configurations;
   JobOptions job;
+  SurveyOptions survey;
+  std::string save;
+  bool redacts = false;
   Format format = Format::text;
   std::chrono::milliseconds timeout{};
   // For `map`, a node that is not here.

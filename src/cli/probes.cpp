@@ -1,16 +1,27 @@
 #include "cli/probes.hpp"
 
+#include <iostream>
 #include <utility>
 
+#include "base/files.hpp"
 #include "base/lists.hpp"
 #include "cli/console.hpp"
+#include "collect/sharing.hpp"
+#include "collect/site_probe.hpp"
+#include "collect/variables.hpp"
+#include "facts/byte_codec.hpp"
+#include "facts/codec.hpp"
 #include "model/devices.hpp"
+#include "model/placement.hpp"
+#include "probes/container/probe.hpp"
 #include "probes/cuda/probe.hpp"
+#include "probes/frameworks/probe.hpp"
 #include "probes/gaudi/probe.hpp"
 #include "probes/host/probe.hpp"
 #include "probes/level_zero/probe.hpp"
 #include "probes/rocm/probe.hpp"
 #include "probes/slurm/probe.hpp"
+#include "probes/software/command.hpp"
 #include "probes/software/probe.hpp"
 #include "probes/software/script/probe.hpp"
 #include "probes/topology/probe.hpp"
@@ -18,13 +29,17 @@
 namespace gpuready {
 namespace {
 
+constexpr std::chrono::seconds framework_deadline(180);
+
 // A vendor is one more line here. They come last, so that looking for absent ones overlaps the other workers.
-constexpr std::array device_probes{
-    Probe{"cuda", collect_cuda},
-    Probe{"level_zero", collect_level_zero, has_level_zero},
-    Probe{"rocm", collect_rocm, has_rocm},
-    Probe{"gaudi", collect_gaudi, has_gaudi},
-};
+std::vector<Probe> device_probes() {
+  return {
+      {"cuda", collect_cuda},
+      {"level_zero", collect_level_zero, has_level_zero},
+      {"rocm", collect_rocm, has_rocm},
+      {"gaudi", collect_gaudi, has_gaudi},
+  };
+}
 
 // Gaudi computes only through the environment's Python, which is run only in a job or when asked.
 bool prepare_gaudi_trials(const Snapshot& snapshot, const Options& options, Request& request) {
@@ -43,15 +58,81 @@ std::chrono::milliseconds deadline_of(const Options& options, std::chrono::secon
 }
 
 Probe slurm_probe(const Options& options) {
-  return {"slurm", collect_cluster, has_slurm, deadline_of(options, std::chrono::seconds(5))};
+  return {"slurm", collect_cluster, has_slurm, deadline_of(options, std::chrono::seconds(5)), true};
 }
+
+// What a probe's answer depends on, where ranks may differ.
+std::string sharing_key(const Probe& probe, const Request& request) {
+  if (probe.name == "host") return "";
+  auto key = launch_key();
+  if (probe.name == "topology" || probe.name.starts_with("site:")) return key;
+  auto variables = probe.name == "software" ? software_variables(request.variables) : request.variables;
+  std::erase_if(variables.values, [](const auto& pair) {
+    return pair.first.contains("RANK") || pair.first == "SLURM_PROCID" || pair.first == "SLURM_LOCALID";
+  });
+  put_bytes(key, variables);
+  if (probe.name == "software" || probe.name == "container") put_bytes(key, request.command);
+  return key + request.python + Files().real_path(".");
+}
+
+void gather_for(Wanted wanted, std::span<const Probe> probes, const Request& request,
+                std::chrono::milliseconds deadline, Snapshot& snapshot) {
+  const auto rank = wanted.is_launch ? rank_of(request.variables) : std::nullopt;
+  if (!rank) return gather(probes, request, deadline, snapshot);
+  collect_once(
+      probes, request, {.deadline = deadline}, rank->local,
+      [&](const Probe& probe) { return sharing_key(probe, request); }, snapshot);
+}
+
+// Those that say the same inside a container as outside.
+void add_outer_probes(const Options& options, Wanted wanted, std::vector<Probe>& probes) {
+  if (wanted.cluster) probes.push_back(slurm_probe(options));
+  if (wanted.topology) probes.push_back({"topology", collect_topology});
+  probes.push_back({"host", collect_host});
+  if (!wanted.site) return;
+  for (const auto& [name, command] : options.question.site.probes) {
+    probes.push_back(site_probe(name, command));
+    probes.back().deadline = deadline_of(options);
+  }
+}
+
+// One at a time, since a GPU in exclusive mode admits only one.
+void run_frameworks(const Options& options, Wanted wanted, Request request, Snapshot& snapshot) {
+  const bool on_devices = wanted.trials && request.may_compute() && snapshot.withheld.empty();
+  const auto targets = snapshot.software.value_or(SoftwareFacts{}).targets;
+  for (const auto& software : targets) {
+    const auto& environment = software.environment;
+    if (!environment || environment->python.empty() || environment->broken_python ||
+        environment->kind == EnvironmentKind::wheel)
+      continue;
+    request.python = environment->python;
+    for (const auto& package : software.packages) {
+      const bool has_run = package.runs_on(Backend::hpu) && snapshot.trials.contains("gaudi");
+      if (package.role != Role::framework || !has_framework_trial(package.name) || has_run) continue;
+      const auto name = formatted("{} in {}", package.name, &software - targets.data());
+      gather_for(wanted, std::array{framework_probe(name, *environment, package.name, on_devices)}, request,
+                 deadline_of(options, framework_deadline), snapshot);
+    }
+  }
+}
+
+// What the binary inside a container is to do.
+struct Orders {
+  Wanted wanted;
+  Strings command;
+  Variables job;
+  std::int64_t timeout_milliseconds = 0;
+  bool deep = false;
+  GPUREADY_FIELDS(wanted, command, job, timeout_milliseconds, deep)
+};
 
 }  // namespace
 
 Snapshot observe_script(const Options& options, Request request, const Snapshot* earlier) {
   request.wants_limits = true;
   Snapshot snapshot{.context = {.variables = request.variables}};
-  std::vector<Probe> probes{{"script", collect_script}, {"host", collect_host}};
+  std::vector<Probe> probes{{.name = "script", .collect = collect_script, .starts_programs = true},
+                            {"host", collect_host}};
   if (earlier == nullptr) probes.push_back(slurm_probe(options));
   if (earlier != nullptr) snapshot.cluster = earlier->cluster;
   gather(probes, request, deadline_of(options), snapshot);
@@ -73,26 +154,89 @@ Snapshot observe_script(const Options& options, Request request, const Snapshot*
   return snapshot;
 }
 
-Snapshot observe(const Options& options, Wanted wanted) {
-  auto request = request_for(options);
+Snapshot observe(const Options& options, Wanted wanted, Request request) {
   request.wants_trials = wanted.trials;
+  request.wants_limits = !options.question.partitions.empty();
   const auto deadline = deadline_of(options);
   std::vector<Probe> probes;
-  if (wanted.software) probes.push_back({"software", collect_software});
-  request.wants_limits = !options.question.partitions.empty();
-  if (wanted.cluster) probes.push_back(slurm_probe(options));
-  if (wanted.topology) probes.push_back({"topology", collect_topology});
-  probes.push_back({"host", collect_host});
-  if (wanted.devices) append(probes, device_probes);
+  if (wanted.software) probes.push_back({"software", request.command.empty() ? collect_software : collect_command});
+  add_outer_probes(options, wanted, probes);
+  if (wanted.devices) append(probes, device_probes());
+  // A driver's start-up is the longest wait, so it begins first.
+  std::ranges::stable_partition(probes, [&](const Probe& probe) { return wanted.is_launch && probe.name == "cuda"; });
   Snapshot snapshot{.context = {.variables = request.variables}};
-  gather(probes, request, deadline, snapshot);
-  if (!wanted.trials) return snapshot;
-  if (prepare_gaudi_trials(snapshot, options, request)) {
-    gather(std::array{Probe{"gaudi", collect_gaudi_trials}}, request, deadline, snapshot);
-  } else if (snapshot.trials.empty() && snapshot.interruptions.size() == snapshot.interruptions.count("slurm")) {
+  gather_for(wanted, probes, request, deadline, snapshot);
+  const auto is_stuck = [&](const Probe& probe) { return snapshot.interruptions.contains(probe.name); };
+  if (std::ranges::any_of(device_probes(), is_stuck)) return snapshot;
+  if (wanted.trials && prepare_gaudi_trials(snapshot, options, request)) {
+    gather_for(wanted, std::array{Probe{.name = "gaudi", .collect = collect_gaudi_trials, .starts_programs = true}},
+               request, deadline, snapshot);
+  } else if (wanted.trials && !wanted.is_launch && snapshot.trials.empty()) {
     gather(std::array{Probe{"cpu", collect_cpu_trial}}, request, deadline, snapshot);
   }
+  if (options.deep) run_frameworks(options, wanted, request, snapshot);
   return snapshot;
+}
+
+Snapshot observe_container(const Options& options, Wanted wanted, const Request& request, const ContainerCall& call) {
+  Orders orders{.wanted = {.devices = wanted.devices, .trials = wanted.trials, .software = true},
+                .command = request.command,
+                .job = request.variables,
+                .timeout_milliseconds = options.timeout.count(),
+                .deep = options.deep};
+  std::erase_if(orders.job.values, [](const auto& pair) {
+    return !pair.first.starts_with("SLURM") || pair.first.ends_with("LOCALID") || pair.first.ends_with("PROCID");
+  });
+  std::string bytes;
+  put_bytes(bytes, orders);
+  std::vector<Probe> probes{container_probe(call, bytes)};
+  add_outer_probes(options, wanted, probes);
+  Snapshot snapshot{.context = {.variables = request.variables}};
+  // The deadlines inside come first, and say more.
+  const auto deadline = (2 * deadline_of(options)) +
+                        (options.deep ? 4 * deadline_of(options, framework_deadline) : std::chrono::seconds(5));
+  gather_for(wanted, probes, request, deadline, snapshot);
+  if (!snapshot.context.container || !snapshot.context.container->error.empty()) return snapshot;
+  auto& variables = snapshot.context.variables.values;
+  auto inside = std::move(snapshot.context.container->variables.values);
+  std::erase_if(variables,
+                [](const auto& pair) { return !pair.first.starts_with("SLURM") && !pair.first.contains("RANK"); });
+  variables.merge(inside);
+  return snapshot;
+}
+
+ExitCode answer_from_container() {
+  const std::string bytes(std::istreambuf_iterator<char>(std::cin), {});
+  std::string_view rest = bytes;
+  const auto orders = take_bytes<Orders>(rest);
+  // Two images have the same paths, which is all that the cache goes by.
+  const Options options{
+      .timeout = std::chrono::milliseconds(orders.timeout_milliseconds), .deep = orders.deep, .use_cache = false};
+  auto request = request_for(options);
+  request.command = orders.command;
+  // --cleanenv drops what Slurm has said of the grant.
+  for (const auto& [name, value] : orders.job.values) request.variables.values[name] = value;
+  return print(std::string(inside_marker) + encode(observe(options, orders.wanted, request)));
+}
+
+Snapshot observe_cluster(const Options& options) {
+  auto request = request_for(options);
+  request.wants_limits = true;
+  auto probe = slurm_probe(options);
+  probe.deadline = std::chrono::seconds(20);
+  Snapshot snapshot{.context = {.variables = request.variables}};
+  gather({&probe, 1}, request, probe.deadline, snapshot);
+  return snapshot;
+}
+
+std::string launch_key() {
+  std::array<char, 256> host{};
+  gethostname(host.data(), host.size() - 1);
+  std::string key = host.data();
+  for (const auto* name : {"SLURMD_NODENAME", "SLURM_JOB_ID", "SLURM_STEP_ID", "SLURM_RESTART_COUNT", "PMIX_NAMESPACE",
+                           "TORCHELASTIC_RUN_ID"})
+    key += "|" + variable(name);
+  return key;
 }
 
 }  // namespace gpuready

@@ -1,5 +1,6 @@
 #include "collect/matmul.hpp"
 
+#include <algorithm>
 #include <bit>
 #include <cmath>
 #include <limits>
@@ -61,6 +62,22 @@ MatmulProblem<Real>::MatmulProblem(std::uint64_t seed)
           std::ldexp(static_cast<Real>(sum), rows.exponents[line] + columns.exponents[column]);
     }
   }
+}
+
+template <class Real>
+MatmulProblem<Real> MatmulProblem<Real>::of_small_integers(std::uint64_t seed) {
+  MatmulProblem problem(seed);
+  std::mt19937_64 random(seed);
+  std::uniform_int_distribution<int> number(1, 127);
+  for (auto* matrix : {&problem.a, &problem.b})
+    std::ranges::generate(*matrix, [&] { return static_cast<Real>(number(random)); });
+  for (std::size_t index = 0; index < matmul_values; ++index) {
+    Real& sum = problem.expected[index] = 0;
+    for (std::size_t step = 0; step < matmul_depth; ++step)
+      sum += problem.a[(index / matmul_side * matmul_depth) + step] *
+             problem.b[(step * matmul_side) + (index % matmul_side)];
+  }
+  return problem;
 }
 
 template <class Real>

@@ -26,6 +26,8 @@ struct MatmulProblem {
   std::vector<Real> expected;
 
   explicit MatmulProblem(std::uint64_t seed);
+  // Inputs from 1 to 127, for units that multiply in FP16, BF16 or TF32.
+  static MatmulProblem of_small_integers(std::uint64_t seed);
 };
 
 // Adds up the answers of any number of runs.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <chrono>
+#include <functional>
 #include <mutex>
 
 #include "facts/allocation.hpp"
@@ -31,6 +32,10 @@ struct Request {
   std::optional<JobDraft> draft;
   // Hidden partitions, limits and Slurm's release too.
   bool wants_limits = false;
+  // What `run` is to become, without launchers such as srun and env.
+  Strings command;
+  // The published profile, if the configuration names one.
+  std::string profile;
   // For the Gaudi matmul, once the other probes have found them.
   std::string python;
   std::vector<GaudiCard> gaudi_cards;
@@ -62,12 +67,14 @@ class Reporter {
 
 // A probe collects and never judges. It runs in a process of its own, where it may hang, crash or print.
 struct Probe {
-  std::string_view name;
-  void (*collect)(const Request&, Reporter&);
+  std::string name;
+  std::function<void(const Request&, Reporter&)> collect;
   // A quick look, without a worker, at whether there is anything to collect. Null means always.
   bool (*applies)(const Request&) = nullptr;
   // Where it is not worth waiting as long as for the others.
   std::chrono::milliseconds deadline = std::chrono::milliseconds::max();
+  // They and whatever they start end with the worker.
+  bool starts_programs = false;
 };
 
 }  // namespace gpuready

@@ -50,8 +50,16 @@ void drain(Descriptor& descriptor, std::string& into) {
   if (got == 0) descriptor = Descriptor();
 }
 
+// When the parent dies, the whole group must go, which takes a signal that can be caught.
+void lead_process_group() {
+  if (setpgid(0, 0) != 0) return;
+  static_cast<void>(std::signal(SIGTERM, [](int) { kill(0, SIGKILL); }));
+  prctl(PR_SET_PDEATHSIG, SIGTERM);
+}
+
 [[noreturn]] void work(const Probe& probe, const Request& request, pid_t parent, int records, int output) {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
+  if (probe.starts_programs) lead_process_group();
   if (getppid() != parent) _exit(1);
   // A crashing driver should not leave a core file in the user's folder.
   constexpr rlimit no_core{.rlim_cur = 0, .rlim_max = 0};
@@ -74,8 +82,12 @@ void drain(Descriptor& descriptor, std::string& into) {
 
 class Worker {
  public:
-  Worker(const Probe& probe, const Request& request, Snapshot& snapshot)
-      : name_(probe.name), deadline_(probe.deadline), snapshot_(&snapshot) {
+  Worker(const Probe& probe, const Request& request, const Supervision& supervision, Snapshot& snapshot)
+      : name_(probe.name),
+        deadline_(probe.deadline),
+        has_group_(probe.starts_programs),
+        supervision_(&supervision),
+        snapshot_(&snapshot) {
     Pipe records;
     Pipe output;
     const auto parent = getpid();
@@ -115,6 +127,7 @@ class Worker {
 
   void interrupt(Ending ending, std::string detail) {
     running_ = false;
+    end_group();
     if (process_ > 0) kill(process_, SIGKILL);
     snapshot_->interruptions[name_] = {.probe = name_,
                                        .ending = ending,
@@ -136,6 +149,10 @@ class Worker {
   }
 
  private:
+  void end_group() const {
+    if (has_group_ && process_ > 0) kill(-process_, SIGKILL);
+  }
+
   void take_records() {
     std::string_view rest = received_;
     while (running_ && rest.size() >= record::header_bytes) {
@@ -151,12 +168,14 @@ class Worker {
   void take(char kind, std::string_view payload) {
     if (kind == record::facts) {
       decode_into(*snapshot_, payload);
+      if (supervision_->on_facts) supervision_->on_facts(name_, payload);
     } else if (kind == record::step) {
       auto step = take_bytes<Step>(payload);
       std::erase_if(steps_, [&](const Step& earlier) { return earlier.device == step.device; });
       if (!step.call.empty()) steps_.push_back(std::move(step));
     } else if (kind == record::done) {
       running_ = false;
+      end_group();
     } else {
       throw Damaged("is of no known kind");
     }
@@ -174,6 +193,8 @@ class Worker {
 
   std::string name_;
   std::chrono::milliseconds deadline_;
+  bool has_group_;
+  const Supervision* supervision_;
   Snapshot* snapshot_;
   pid_t process_ = -1;
   bool running_ = true;
@@ -194,7 +215,7 @@ void collect(std::span<const Probe> probes, const Request& request, const Superv
   const auto start = Clock::now();
   std::vector<Worker> workers;
   for (const auto& probe : probes) {
-    if (probe.applies == nullptr || probe.applies(request)) workers.emplace_back(probe, request, snapshot);
+    if (probe.applies == nullptr || probe.applies(request)) workers.emplace_back(probe, request, supervision, snapshot);
   }
   for (auto next_progress = slow_after;;) {
     auto running = workers | std::views::filter(&Worker::running);

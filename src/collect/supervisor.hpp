@@ -11,6 +11,8 @@ struct Supervision {
   std::chrono::milliseconds deadline{60'000};
   // Called about every 100 ms once the work has proved slow, with the steps under way.
   std::function<void(const std::vector<Step>&, std::chrono::milliseconds elapsed)> on_slow;
+  // Called with the encoded facts that a probe publishes.
+  std::function<void(const std::string& probe, std::string_view facts)> on_facts;
 };
 
 // Runs the probes side by side, each in a worker, and merges what they publish. It returns by the deadline whatever

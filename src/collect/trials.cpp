@@ -1,7 +1,9 @@
 #include "collect/trials.hpp"
 
+#include <bit>
 #include <cstring>
 
+#include "base/lists.hpp"
 #include "base/parallel.hpp"
 #include "collect/matmul.hpp"
 
@@ -15,10 +17,19 @@ std::vector<Item> items_at(std::span<const std::byte> memory, std::size_t offset
   return items;
 }
 
+// For whole numbers from 1 to 2048, which FP16 holds exactly.
+template <class Real>
+std::uint16_t half_of(Real value) {
+  constexpr std::uint32_t exponent_difference = (127 - 15) << 10U;
+  return static_cast<std::uint16_t>((std::bit_cast<std::uint32_t>(static_cast<float>(value)) >> 13U) -
+                                    exponent_difference);
+}
+
 template <class Real>
 MatmulResult run_with(const Trial& trial, Precision precision, unsigned width,
                       const std::function<void(const Launch&)>& launch) {
-  const MatmulProblem<Real> problem(trial.seed);
+  const auto problem = precision == Precision::tensor ? MatmulProblem<Real>::of_small_integers(trial.seed)
+                                                      : MatmulProblem<Real>(trial.seed);
   MatmulMarker marker(problem);
   const auto input_bytes = std::span(problem.a).size_bytes();
   // A scheduler deals blocks out in turn, so two each nearly always reach every multiprocessor. If not, more do.
@@ -27,8 +38,13 @@ MatmulResult run_with(const Trial& trial, Precision precision, unsigned width,
     const auto units_offset = (2 * input_bytes) + (blocks * matmul_values * sizeof(Real));
     std::vector<std::uint32_t> words((units_offset / sizeof poison) + blocks, poison);
     const auto memory = std::as_writable_bytes(std::span(words));
-    std::memcpy(memory.data(), problem.a.data(), input_bytes);
-    std::memcpy(&memory[input_bytes], problem.b.data(), input_bytes);
+    for (const auto& [offset, matrix] : {std::pair(std::size_t{0}, &problem.a), std::pair(input_bytes, &problem.b)}) {
+      if (precision == Precision::tensor) {
+        std::memcpy(&memory[offset], mapped(*matrix, half_of<Real>).data(), matrix->size() * sizeof(std::uint16_t));
+      } else {
+        std::memcpy(&memory[offset], matrix->data(), input_bytes);
+      }
+    }
     launch({.precision = precision,
             .blocks = blocks,
             .memory = memory,
@@ -37,7 +53,9 @@ MatmulResult run_with(const Trial& trial, Precision precision, unsigned width,
                 items_at<std::uint32_t>(memory, units_offset, blocks));
     if (marker.result().units_used >= trial.units || marker.result().wrong_values > 0) break;
   }
-  return marker.result();
+  auto result = marker.result();
+  result.precision = precision;
+  return result;
 }
 
 }  // namespace
@@ -45,10 +63,11 @@ MatmulResult run_with(const Trial& trial, Precision precision, unsigned width,
 void run_precision(Trial& trial, Precision precision, unsigned width,
                    const std::function<void(const Launch&)>& launch) {
   trial.results.push_back(
-      (precision == Precision::fp32 ? run_with<float> : run_with<double>)(trial, precision, width, launch));
+      (precision == Precision::fp64 ? run_with<double> : run_with<float>)(trial, precision, width, launch));
 }
 
-void run_module(const Driver& driver, const ModuleCalls& calls, Handle module, unsigned width, Trial& trial) {
+void run_module(const Driver& driver, const ModuleCalls& calls, Handle module, unsigned width, Trial& trial,
+                bool has_tensor_kernel) {
   const auto launch_one = [&](const Launch& launch) {
     Handle function = nullptr;
     driver(calls.get_function, &function, module, launch.kernel());
@@ -68,15 +87,18 @@ void run_module(const Driver& driver, const ModuleCalls& calls, Handle module, u
     driver(calls.free_memory, start);
   };
   for (const auto precision : {Precision::fp32, Precision::fp64}) run_precision(trial, precision, width, launch_one);
+  if (has_tensor_kernel) run_precision(trial, Precision::tensor, width, launch_one);
 }
 
-void run_trials(const std::string& probe, std::vector<Trial> trials, Reporter& reporter,
-                const std::function<void(Trial&, std::size_t)>& run, const std::function<void(std::size_t)>& release) {
+void run_trials(const std::string& probe, std::vector<Trial> trials, const std::vector<int>& withheld,
+                Reporter& reporter, const std::function<void(Trial&, std::size_t)>& run,
+                const std::function<void(std::size_t)>& release) {
   std::mutex mutex;
   std::vector<Trial> ended;
   const auto seed = fresh_seed();
   const auto run_one = [&](std::size_t index) {
     auto& trial = trials[index];
+    if (contains(withheld, trial.device)) return;
     trial.seed = seed + index;
     try {
       run(trial, index);

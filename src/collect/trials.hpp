@@ -16,7 +16,9 @@ struct Launch {
   std::array<std::size_t, 4> offsets{};
 
   static constexpr unsigned threads_per_block = 256;
-  [[nodiscard]] const char* kernel() const { return precision == Precision::fp32 ? "matmul_fp32" : "matmul_fp64"; }
+  [[nodiscard]] const char* kernel() const {
+    return std::array{"matmul_fp32", "matmul_fp64", "matmul_tensor"}.at(static_cast<std::size_t>(precision));
+  }
   [[nodiscard]] std::span<std::byte> output() const { return memory.subspan(offsets[2]); }
 };
 
@@ -36,11 +38,13 @@ struct ModuleCalls {
 };
 
 // FP32 and FP64 from a loaded module. Throws CallFailed.
-void run_module(const Driver& driver, const ModuleCalls& calls, Handle module, unsigned width, Trial& trial);
+void run_module(const Driver& driver, const ModuleCalls& calls, Handle module, unsigned width, Trial& trial,
+                bool has_tensor_kernel = false);
 
 // Runs each trial on a thread of its own, since making a context is nearly all of the time, and publishes each as it
 // ends. `run` may throw CallFailed. `release` follows in any case, after the result is safe from a hang in it.
-void run_trials(const std::string& probe, std::vector<Trial> trials, Reporter& reporter,
-                const std::function<void(Trial&, std::size_t)>& run, const std::function<void(std::size_t)>& release);
+void run_trials(const std::string& probe, std::vector<Trial> trials, const std::vector<int>& withheld,
+                Reporter& reporter, const std::function<void(Trial&, std::size_t)>& run,
+                const std::function<void(std::size_t)>& release);
 
 }  // namespace gpuready

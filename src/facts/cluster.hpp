@@ -49,7 +49,9 @@ struct Cluster {
   std::optional<Version> release;
   // A submit plugin may choose the partition, or give meaning to a type that no node has.
   bool rewrites_jobs = false;
-  GPUREADY_FIELDS(partitions, groups, release, rewrites_jobs)
+  // Empty if slurm.conf cannot be read here.
+  std::string name;
+  GPUREADY_FIELDS(partitions, groups, release, rewrites_jobs, name)
 };
 
 }  // namespace gpuready

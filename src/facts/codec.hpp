@@ -9,6 +9,8 @@ namespace gpuready {
 
 nlohmann::ordered_json to_json(const Snapshot& snapshot);
 nlohmann::ordered_json to_json(const InspectedFile& file);
+nlohmann::ordered_json to_json(const Record& record);
+nlohmann::ordered_json to_json(const NodeRecord& node);
 
 // The bytes are not a stored format: only the build that wrote them can read them. Decoding throws Damaged.
 std::string encode(const Snapshot& snapshot);

@@ -5,6 +5,7 @@
 
 #include "base/pci_address.hpp"
 #include "base/text.hpp"
+#include "base/timestamp.hpp"
 #include "base/version.hpp"
 #include "facts/observed.hpp"
 
@@ -60,7 +61,9 @@ struct HostFacts {
   std::uint64_t memory_bytes = 0;
   Observed<std::vector<PciAccelerator>> accelerators;
   bool has_nvswitch = false;
-  GPUREADY_FIELDS(name, system, kernel, machine, glibc, cpu_model, cores, memory_bytes, accelerators, has_nvswitch)
+  Timestamp time;
+  GPUREADY_FIELDS(name, system, kernel, machine, glibc, cpu_model, cores, memory_bytes, accelerators, has_nvswitch,
+                  time)
 };
 
 // What this process may use, after its affinity mask and every cgroup above it.

@@ -1,6 +1,7 @@
 #include <nlohmann/json.hpp>
 
 #include "facts/codec.hpp"
+#include "facts/documents.hpp"
 #include "facts/shapes.hpp"
 
 namespace gpuready {
@@ -40,5 +41,13 @@ Json json_of(const T& value) {
 
 Json to_json(const Snapshot& snapshot) { return json_of(snapshot); }
 Json to_json(const InspectedFile& file) { return json_of(file); }
+Json to_json(const Record& record) { return json_of(record); }
+Json to_json(const NodeRecord& node) { return json_of(node); }
+
+std::string profile_json(const std::vector<NodeRecord>& nodes) {
+  return json_of(Document{.schema = newest_schema, .nodes = nodes})
+             .dump(1, ' ', false, Json::error_handler_t::replace) +
+         "\n";
+}
 
 }  // namespace gpuready

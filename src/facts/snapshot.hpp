@@ -3,8 +3,11 @@
 #include "facts/cluster.hpp"
 #include "facts/cuda.hpp"
 #include "facts/gaudi.hpp"
+#include "facts/health.hpp"
 #include "facts/host.hpp"
+#include "facts/launch.hpp"
 #include "facts/level_zero.hpp"
+#include "facts/record.hpp"
 #include "facts/rocm.hpp"
 #include "facts/script.hpp"
 #include "facts/software.hpp"
@@ -18,6 +21,9 @@ struct Step {
   std::string call;
   std::optional<int> device;
   GPUREADY_FIELDS(call, device)
+
+  // In place of a device, for a call that is made beside those that have none.
+  static constexpr int beside = -1;
 };
 
 GPUREADY_ENUM(Ending, timed_out, crashed, not_started)
@@ -34,6 +40,13 @@ struct Interruption {
   GPUREADY_FIELDS(probe, ending, detail, steps, output)
 };
 
+struct Profile {
+  // By name.
+  std::map<std::string, NodeRecord> nodes;
+  std::vector<BadPath> unreadable;
+  GPUREADY_FIELDS(nodes, unreadable)
+};
+
 // All that the probes saw, by how long it stays true. Each probe fills its own parts and leaves the rest unset.
 struct Snapshot {
   struct Node {
@@ -43,7 +56,8 @@ struct Snapshot {
     std::optional<GaudiFacts> gaudi;
     std::optional<RocmFacts> rocm;
     std::optional<Observed<Topology>> topology;
-    GPUREADY_FIELDS(host, cuda, level_zero, gaudi, rocm, topology)
+    std::optional<Observed<std::vector<GpuHealth>>> health;
+    GPUREADY_FIELDS(host, cuda, level_zero, gaudi, rocm, topology, health)
   } node;
   struct Context {
     Variables variables;
@@ -52,7 +66,9 @@ struct Snapshot {
     std::optional<CudaToolkit> toolkit;
     // Variables that should name a folder, and do not.
     std::optional<Strings> dead_roots;
-    GPUREADY_FIELDS(variables, limits, modules, toolkit, dead_roots)
+    std::optional<CommandFacts> command;
+    std::optional<ContainerFacts> container;
+    GPUREADY_FIELDS(variables, limits, modules, toolkit, dead_roots, command, container)
   } context;
   std::optional<SoftwareFacts> software;
   std::optional<Observed<Cluster>> cluster;
@@ -60,7 +76,13 @@ struct Snapshot {
   // By probe.
   std::map<std::string, std::vector<Trial>> trials;
   std::map<std::string, Interruption> interruptions;
-  GPUREADY_FIELDS(node, context, software, cluster, script, trials, interruptions)
+  // Visible devices that are not the job's, and were not touched.
+  std::map<std::string, std::vector<int>> withheld;
+  std::map<std::string, FrameworkTrial> frameworks;
+  std::map<std::string, Observed<std::vector<StatedFinding>>> site_probes;
+  std::optional<Profile> profile;
+  GPUREADY_FIELDS(node, context, software, cluster, script, trials, interruptions, withheld, frameworks, site_probes,
+                  profile)
 };
 
 }  // namespace gpuready

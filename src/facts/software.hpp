@@ -1,5 +1,6 @@
 #pragma once
 
+#include "facts/host.hpp"
 #include "facts/libraries.hpp"
 
 namespace gpuready {
@@ -73,7 +74,7 @@ struct Package {
   std::string absent_variant;
   // A module built against NumPy 1.
   std::string numpy1_module;
-  // For a wheel.
+  // The newest that its own files need.
   std::optional<Version> needs_glibc;
   // Why the loader was not followed for it.
   std::string unloaded;
@@ -163,9 +164,11 @@ struct Environment {
   std::vector<BadPath> unreadable;
   std::vector<BadPath> broken_links;
   std::size_t modules_checked = 0;
+  // The variables that activating it would change.
+  Variables activation;
   GPUREADY_FIELDS(kind, name, prefix, python, python_version, broken_python, is_active, python_on_path,
                   unfollowed_script, has_pip, import_path, numpy, companions, cuda_wheels, c_compiler, has_triton,
-                  shadows, overlaps, lost_packages, unreadable, broken_links, modules_checked)
+                  shadows, overlaps, lost_packages, unreadable, broken_links, modules_checked, activation)
 };
 
 // What one TARGET holds.

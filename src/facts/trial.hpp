@@ -6,7 +6,7 @@
 
 namespace gpuready {
 
-GPUREADY_ENUM(Precision, fp32, fp64)
+GPUREADY_ENUM(Precision, fp32, fp64, tensor)
 
 struct WrongValue {
   // The multiprocessor or core that computed it, if it said.

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/lists.hpp"
+#include "script/hostlist.hpp"
 #include "script/sbatch_options.hpp"
 
 namespace gpuready {

@@ -3,6 +3,8 @@
 #include "base/lists.hpp"
 #include "facts/allocation.hpp"
 #include "model/gpu_labels.hpp"
+#include "model/records.hpp"
+#include "script/hostlist.hpp"
 #include "script/sbatch_options.hpp"
 
 namespace gpuready {
@@ -13,12 +15,12 @@ using Offers = std::vector<Offer>;
 // A large cluster has thousands of groups, and few kinds of them.
 class OfferList {
  public:
-  explicit OfferList(const SiteSettings& site) : site_(&site) {}
+  OfferList(const SiteSettings& site, const MeasuredNodes& measured) : site_(&site), measured_(&measured) {}
 
   void add(const NodeGroup& group, std::string_view type) {
     for (const auto& gres : group.gres) {
       if (gres.name != "gpu" || (!type.empty() && gres.type != type)) continue;
-      const auto [known, is_new] = places_.try_emplace({group.partition, gres.type, group.features});
+      const auto [known, is_new] = places_.try_emplace(kind_of(group) + gres.type);
       if (is_new) known->second = place_of(group, gres.type);
       auto& offer = offers_[known->second];
       offer.nodes += group.nodes;
@@ -33,21 +35,27 @@ class OfferList {
  private:
   std::size_t place_of(const NodeGroup& group, const std::string& type) {
     auto identity = identify_gpu(type, group.features, group.partition, *site_);
-    for (auto& gpu : identity.models) gpu.driver.release = identity.driver;
-    const auto summary = [](const GpuTarget& gpu) { return std::tuple(gpu.text(), gpu.machine, gpu.driver.release); };
+    const auto measured = measured_->refine(group, identity.models);
+    for (auto& gpu : identity.models) {
+      if (identity.driver) gpu.driver = {.release = identity.driver};
+    }
     const auto same = std::ranges::find_if(offers_, [&](const Offer& offer) {
       return offer.partition == group.partition && offer.type == type &&
-             mapped(offer.models, summary) == mapped(identity.models, summary);
+             mapped(offer.models, &GpuTarget::key) == mapped(identity.models, &GpuTarget::key);
     });
     if (same != offers_.end()) return static_cast<std::size_t>(same - offers_.begin());
-    offers_.push_back(
-        {.partition = group.partition, .type = type, .feature = identity.feature, .models = identity.models});
+    offers_.push_back({.partition = group.partition,
+                       .type = type,
+                       .feature = identity.feature,
+                       .models = identity.models,
+                       .measured = measured});
     return offers_.size() - 1;
   }
 
   const SiteSettings* site_;
+  const MeasuredNodes* measured_;
   Offers offers_;
-  std::map<std::tuple<std::string, std::string, Strings>, std::size_t> places_;
+  std::map<std::string, std::size_t> places_;
 };
 
 // There its own driver and devices are the better answer.
@@ -97,14 +105,16 @@ std::vector<Directives> jobs_asked_about(const Snapshot& snapshot, const Questio
 
 std::optional<Targets> cluster_targets(const Snapshot& snapshot, const Question& question) {
   const auto* cluster = cluster_of(snapshot);
-  if (cluster == nullptr || (!question.gpus.empty() && question.partitions.empty() && !question.is_choosing))
+  if (cluster == nullptr || !question.nodes.empty() ||
+      (!question.gpus.empty() && question.partitions.empty() && !question.is_choosing))
     return std::nullopt;
   const auto jobs = jobs_asked_about(snapshot, question);
-  OfferList all(question.site);
+  const MeasuredNodes measured(snapshot);
+  OfferList all(question.site, measured);
   for (const auto& group : cluster->groups) all.add(group, "");
   if (jobs.empty() && (all.offers().empty() || (!question.is_choosing && is_gpu_node(snapshot, *cluster))))
     return std::nullopt;
-  OfferList asked(question.site);
+  OfferList asked(question.site, measured);
   for (const auto& job : jobs) {
     const auto request = gpu_request(job);
     const auto match = match_nodes(*cluster, job);

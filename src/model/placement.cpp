@@ -6,12 +6,11 @@ namespace gpuready {
 
 std::optional<Rank> rank_of(const Variables& variables) {
   // The innermost launcher first. A batch script and an interactive shell have Slurm's variables too.
-  const bool in_step = parse_number<unsigned>(variables["SLURM_STEP_ID"]).value_or(~0U) < 0xfffffff0U &&
-                       !variables.has("SLURM_PTY_PORT");
+  const bool is_task = parse_number(variables["SLURM_STEP_ID"]) >= 0 && !variables.has("SLURM_PTY_PORT");
   const std::array launchers{std::pair("RANK", "LOCAL_RANK"),
                              std::pair("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_LOCAL_RANK"),
                              std::pair("PALS_RANKID", "PALS_LOCAL_RANKID"), std::pair("PMI_RANK", "MPI_LOCALRANKID"),
-                             std::pair(in_step ? "SLURM_PROCID" : "", "SLURM_LOCALID")};
+                             std::pair(is_task ? "SLURM_PROCID" : "", "SLURM_LOCALID")};
   for (const auto& [global_name, local_name] : launchers) {
     const auto global = parse_number(variables[global_name]);
     const auto local = parse_number(variables[local_name]);

@@ -33,6 +33,10 @@ struct SiteSettings {
   Strings modules;
   std::string support;
   std::string templates;
+  // The published profile, if it is not in the usual place.
+  std::string profile;
+  // The command of each site probe, by name.
+  std::map<std::string, Strings> probes;
   std::map<std::string, FindingPolicy> findings;
 };
 

@@ -5,12 +5,13 @@
 #include "base/lists.hpp"
 #include "model/gpu_labels.hpp"
 #include "model/offers.hpp"
+#include "model/records.hpp"
 
 namespace gpuready {
 namespace {
 
 void add_target(std::vector<GpuTarget>& targets, GpuTarget target) {
-  if (!contains(targets, target.text(), &GpuTarget::text)) targets.push_back(std::move(target));
+  if (!contains(targets, target.key(), &GpuTarget::key)) targets.push_back(std::move(target));
 }
 
 std::vector<GpuTarget> local_gpus(const Snapshot& snapshot) {
@@ -89,7 +90,10 @@ Targets targets_without_cluster(const Snapshot& snapshot, const Question& questi
     if (identity.models.empty()) add_once(targets.unknown, label);
     add(identity);
   }
-  if (!question.gpus.empty()) return targets;
+  for (const auto& node : question.nodes) {
+    for (auto& gpu : targets_of(node)) add_target(targets.gpus, std::move(gpu));
+  }
+  if (!question.gpus.empty() || !question.nodes.empty()) return targets;
   for (const auto& job : jobs_asked_about(snapshot, question)) {
     const auto request = gpu_request(job);
     Strings features;
@@ -100,10 +104,11 @@ Targets targets_without_cluster(const Snapshot& snapshot, const Question& questi
     if (identity.models.size() == 1 && (request || !snapshot.script)) add(identity);
     targets.is_wanted = targets.is_wanted || request;
   }
-  if (!snapshot.script && question.partitions.empty())
+  if (!snapshot.script && question.partitions.empty() && !(question.is_starting && !snapshot.node.cuda))
     targets = {.source = TargetSource::local, .gpus = local_gpus(snapshot)};
   if (targets.gpus.empty())
-    targets.source = snapshot.script && !targets.is_wanted ? TargetSource::none : TargetSource::generations;
+    targets.source = (snapshot.script || question.is_starting) && !targets.is_wanted ? TargetSource::none
+                                                                                     : TargetSource::generations;
   return targets;
 }
 
@@ -116,6 +121,11 @@ std::string GpuTarget::kind() const {
 std::string GpuTarget::text() const {
   if (name.empty()) return formatted("capability {}", capability);
   return kind().empty() || kind() == name ? name : formatted("{} ({})", name, kind());
+}
+
+std::string GpuTarget::key() const {
+  return formatted("{} {} {} {} {}", text(), machine, driver.release.value_or(Version()),
+                   driver.cuda.value_or(Version()), glibc.value_or(Version()));
 }
 
 GpuTarget target_of(const GpuModel& model) {
@@ -143,9 +153,11 @@ Targets choose_targets(const Snapshot& snapshot, const Question& question) {
   const auto set_driver = [&](GpuTarget& gpu) {
     if (gpu.vendor != Vendor::nvidia) return;
     auto release = question.driver ? question.driver : gpu.driver.release;
-    if (!release && targets.source != TargetSource::local) release = question.site.driver;
+    const auto measured = question.driver ? std::nullopt : gpu.driver.cuda;
+    if (!release && !measured && targets.source != TargetSource::local) release = question.site.driver;
     if (targets.source == TargetSource::local) gpu.driver = local_driver(snapshot);
     if (release) gpu.driver = named_driver(snapshot, *release, gpu);
+    if (measured && gpu.driver.release == release) gpu.driver.cuda = measured;
     if (variables["CUDA_DISABLE_PTX_JIT"] == "1") gpu.driver.jit_error = 223;
     gpu.driver.ignores_cubins = variables["CUDA_FORCE_PTX_JIT"] == "1";
   };

@@ -20,11 +20,15 @@ struct GpuTarget {
   // The node's kind of CPU, where that is certain.
   std::string machine;
   bool consumer = false;
+  // Known only of a node that was measured.
+  std::optional<Version> glibc;
 
   // "8.0", "gfx90a", or nothing.
   [[nodiscard]] std::string kind() const;
   // "A100 (8.0)".
   [[nodiscard]] std::string text() const;
+  // Equal for those on which any software has the same verdict.
+  [[nodiscard]] std::string key() const;
 };
 
 GPUREADY_ENUM(Required, none, any, cuda, xpu, hpu, rocm)
@@ -33,6 +37,10 @@ GPUREADY_ENUM(Required, none, any, cuda, xpu, hpu, rocm)
 struct Question {
   Strings gpus;
   Strings partitions;
+  // From --node.
+  std::vector<NodeRecord> nodes;
+  // For `run`: only what this job has counts.
+  bool is_starting = false;
   SiteSettings site;
   // For `job`: the script has no request yet, and any GPU type may be chosen.
   bool is_choosing = false;
@@ -63,6 +71,8 @@ struct Offer {
   int idle_nodes = 0;
   int per_node = 0;
   int cores_per_gpu = 4;
+  // When the profile saw it, if it has.
+  std::optional<Timestamp> measured;
   // Once it is judged: whether the software runs on it, unless that is unknown, and the verdict for each package.
   std::optional<bool> runs;
   std::map<std::string, Cell> cells;

@@ -1,28 +1,25 @@
 #include "base/lists.hpp"
+#include "facts/allocation.hpp"
 #include "model/placement.hpp"
 #include "render/text.hpp"
 
 namespace gpuready {
 namespace {
 
-void fact(Layout& layout, std::string_view name, const std::string& text) {
-  layout.paragraph(formatted("{:<13}", name), text, Style::bold);
-}
-
 void write_host(Layout& layout, const Snapshot& snapshot) {
   if (!snapshot.node.host) return;
   const auto& host = *snapshot.node.host;
-  fact(layout, "gpuready",
-       formatted("{}  {}  {}  glibc {}", host.name, host.system, host.machine, host.glibc.value_or(Version())));
+  layout.fact("gpuready",
+              formatted("{}  {}  {}  glibc {}", host.name, host.system, host.machine, host.glibc.value_or(Version())));
   if (const auto& limits = snapshot.context.limits; limits && !snapshot.script) {
     const auto cores = limits->cores < host.cores ? formatted("{} of {} cores", limits->cores, host.cores)
                                                   : counted(static_cast<std::size_t>(limits->cores), "core");
     const auto memory = size_text(limits->memory_bytes) +
                         (limits->memory_bytes < host.memory_bytes ? " of " + size_text(host.memory_bytes) : "");
-    fact(layout, "CPU", formatted("{}  {}  {}", host.cpu_model, cores, memory));
+    layout.fact("CPU", formatted("{}  {}  {}", host.cpu_model, cores, memory));
   }
   if (const auto& modules = snapshot.context.modules; modules && !modules->empty())
-    fact(layout, "Modules", join(mapped(*modules, &Module::name), " "));
+    layout.fact("Modules", join(mapped(*modules, &Module::name), " "));
 }
 
 void write_devices(Layout& layout, const Snapshot& snapshot, const Report& report) {
@@ -34,12 +31,12 @@ void write_devices(Layout& layout, const Snapshot& snapshot, const Report& repor
     if (cuda->kernel_module) parts.push_back("kernel module " + cuda->kernel_module->text());
     if (cuda->driver_cuda) parts.push_back("CUDA up to " + cuda->driver_cuda->text());
     if (cuda->library) parts.push_back(cuda->library->real_path);
-    fact(layout, "Driver", join(parts, "  "));
+    layout.fact("Driver", join(parts, "  "));
   }
   for (const auto& device : cuda && cuda->devices ? *cuda->devices : std::vector<CudaDevice>{}) {
-    fact(layout, formatted("GPU {}", device.index),
-         formatted("{}  {}  {}  {}", device.name, device.capability, size_text(device.memory_bytes),
-                   device.address ? device.address->text() : ""));
+    layout.fact(formatted("GPU {}", device.index),
+                formatted("{}  {}  {}  {}", device.name, device.capability, size_text(device.memory_bytes),
+                          device.address ? device.address->text() : ""));
   }
   for (const auto& device : report.devices) {
     if (device.vendor == Vendor::nvidia) continue;
@@ -47,14 +44,13 @@ void write_devices(Layout& layout, const Snapshot& snapshot, const Report& repor
                            ? formatted("card {} tile {}", device.card, ranges_text(device.tiles))
                        : device.vendor == Vendor::amd ? device.arch
                                                       : formatted("module {}", device.card);
-    fact(layout, device.label(),
-         formatted("{}  {}  {}", device.name, place, device.address ? device.address->text() : ""));
+    layout.fact(device.label(),
+                formatted("{}  {}  {}", device.name, place, device.address ? device.address->text() : ""));
   }
   if (!host || !host->accelerators || !report.devices.empty()) return;
   for (const auto& card : *host->accelerators) {
-    fact(layout, "On the bus",
-         formatted("{}  {} {}  {}", card.address, enum_name(card.vendor), card.id,
-                   card.driver.empty() ? "no driver" : "driver " + card.driver));
+    layout.fact("On the bus", formatted("{}  {} {}  {}", card.address, enum_name(card.vendor), card.id,
+                                        card.driver.empty() ? "no driver" : "driver " + card.driver));
   }
 }
 
@@ -68,17 +64,15 @@ void write_software(Layout& layout, const Software& software, bool verbose) {
         !package.version.contains("+cu"))
       parts.back() += formatted(" (CUDA {})", *package.cuda);
   }
-  fact(layout,
-       !environment                                  ? "Software"
-       : environment->kind == EnvironmentKind::wheel ? "Wheel"
-                                                     : "Environment",
-       join(parts, "  "));
+  layout.fact(!environment                                  ? "Software"
+              : environment->kind == EnvironmentKind::wheel ? "Wheel"
+                                                            : "Environment",
+              join(parts, "  "));
   for (const auto& package : verbose ? software.packages : std::vector<Package>{}) {
-    fact(layout, "", formatted("{} {} in {}", package.name, package.version, package.location));
+    layout.fact("", formatted("{} {} in {}", package.name, package.version, package.location));
     for (const auto& component : package.components) {
-      fact(layout, "",
-           formatted("- {} {} {}", component.id, component.version ? component.version->text() : "",
-                     component.file.path));
+      layout.fact("", formatted("- {} {} {}", component.id, component.version ? component.version->text() : "",
+                                component.file.path));
     }
   }
 }
@@ -138,34 +132,25 @@ void write_table(Layout& layout, const Report& report) {
   layout.table(rows, 3, style_of_cell);
 }
 
-void write_result(Layout& layout, const Report& report) {
-  Strings counts;
-  for (const auto& [status, noun] : {std::pair(Status::fail, "failure"), std::pair(Status::warn, "warning")}) {
-    const auto count = static_cast<std::size_t>(std::ranges::count(report.findings, status, &Finding::status));
-    if (count > 0) counts.push_back(counted(count, noun));
-  }
-  if (const auto count = std::ranges::count(report.findings, Status::not_checked, &Finding::status); count > 0)
-    counts.push_back(formatted("{} not checked", count));
-  layout.blank_line();
-  if (counts.empty()) return fact(layout, "Result", "all checks passed");
-  fact(layout, "Result",
-       formatted("{}. For more: gpuready explain {}", join(counts, ", "), report.findings.front().code));
-}
-
 }  // namespace
 
 std::string check_text(const Snapshot& snapshot, const Report& report, TextOptions options) {
   Layout layout(options.colour);
-  if (snapshot.script) fact(layout, "Script", snapshot.script->path);
+  if (snapshot.script) layout.fact("Script", snapshot.script->path);
+  if (snapshot.context.container) layout.fact("Image", snapshot.context.container->image);
   write_host(layout, snapshot);
   write_devices(layout, snapshot, report);
   if (const auto& toolkit = snapshot.context.toolkit)
-    fact(layout, "Toolkit", formatted("CUDA {}  {}", toolkit->version.value_or(Version()), toolkit->folder));
+    layout.fact("Toolkit", formatted("CUDA {}  {}", toolkit->version.value_or(Version()), toolkit->folder));
   if (snapshot.software) {
     for (const auto& software : snapshot.software->targets) write_software(layout, software, options.verbose);
   }
   write_table(layout, report);
   write_findings(layout, report.findings, options.verbose);
+  if (const auto ticket = ticket_text(snapshot, report); !ticket.empty() && in_job(snapshot.context.variables)) {
+    layout.blank_line();
+    layout.fact("For a ticket", ticket);
+  }
   write_result(layout, report);
   return layout.text();
 }

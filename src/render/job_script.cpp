@@ -92,15 +92,20 @@ Slots slots_for(const JobSetting& setting, const JobPlan& plan, const std::strin
   Strings check{gpuready, "check"};
   if (plan.offer) append(check, Strings{"--require", std::string(enum_name(names_of(plan.vendor).backend))});
   if (!plan.offer) append(check, Strings{"--gpu", "none"});
+  auto run = check;
+  run[1] = "run";
+  run.emplace_back("--");
   // The active environment is the default, and a program has to be named.
   for (const auto& launch : script.launches)
     append(check, filtered(launch.targets, [&](const auto& target) { return target != script.prefix; }));
   Slots slots{.code = {{"DIRECTIVES", directive_lines(job)},
                        {"SETUP", setup_lines(setting)},
                        {"CHECK", command_line(check)},
+                       {"RUN", command_line(run)},
                        {"EACH_NODE", "srun --export=ALL --ntasks=\"$SLURM_JOB_NUM_NODES\" --ntasks-per-node=1"},
                        // Slurm 22.05 and 23.02 do not pass the job's own on.
-                       {"SRUN", formatted("srun --export=ALL --cpus-per-task={}", job.value("cpus-per-task"))},
+                       {"SRUN", formatted("srun --export=ALL --kill-on-bad-exit=1 --cpus-per-task={}",
+                                          job.value("cpus-per-task"))},
                        {"TORCHRUN", lead + "torchrun"},
                        {"USAGE_LOG", setting.options.logs_usage && plan.offer ? usage_log(plan.vendor) : ""}}};
   if (!setting.command.empty()) slots.code["COMMAND"] = (plan.kind == "torchrun" ? "" : lead) + command_line(command);

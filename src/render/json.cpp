@@ -5,13 +5,12 @@
 #include "base/lists.hpp"
 #include "facts/codec.hpp"
 #include "model/placement.hpp"
+#include "model/records.hpp"
 
 namespace gpuready {
 namespace {
 
 using Json = nlohmann::ordered_json;
-
-constexpr int schema = 1;
 
 Json finding_json(const Finding& finding) {
   return {{"code", finding.code},
@@ -25,8 +24,9 @@ Json finding_json(const Finding& finding) {
 }
 
 Json document(const Report& report) {
-  return {
-      {"schema", schema}, {"status", enum_name(report.status())}, {"findings", mapped(report.findings, finding_json)}};
+  return {{"schema", newest_schema},
+          {"status", enum_name(report.status())},
+          {"findings", mapped(report.findings, finding_json)}};
 }
 
 std::string dump(const Json& json) { return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n"; }
@@ -73,8 +73,38 @@ std::string check_json(const Snapshot& snapshot, const Report& report) {
   json["judged_against"] = enum_name(report.targets.source);
   json["gpus"] = gpus_json(report);
   if (report.targets.source == TargetSource::cluster) json["partitions"] = mapped(report.targets.offers, offer_json);
+  json["record"] = to_json(record_of(snapshot));
   json["facts"] = to_json(snapshot);
-  json["facts"].erase("script");
+  for (const auto* part : {"script", "profile"}) json["facts"].erase(part);
+  return dump(json);
+}
+
+std::string survey_json(const std::vector<Visit>& visits, const Report& report) {
+  auto json = document(report);
+  json["visits"] = mapped(visits, [](const Visit& visit) {
+    return Json{{"node", visit.node},
+                {"partition", visit.partition},
+                {"state", enum_name(visit.state)},
+                {"detail", visit.detail}};
+  });
+  auto& nodes = json["nodes"] = Json::array();
+  for (const auto& visit : visits) {
+    if (visit.record) nodes.push_back(to_json(*visit.record));
+  }
+  return dump(json);
+}
+
+std::string comparison_json(const Comparison& comparison, const std::vector<Difference>& differences,
+                            const Report& report) {
+  const auto variant_json = [&](const Variant& variant) {
+    return Json{{"value", variant.value ? Json(*variant.value) : Json()},
+                {"reports", mapped(variant.reports, [&](std::size_t index) { return comparison.names[index]; })}};
+  };
+  auto json = document(report);
+  json["outcomes"] = mapped(comparison.outcomes(), variant_json);
+  json["differences"] = mapped(differences, [&](const Difference& one) {
+    return Json{{"trait", one.trait}, {"values", mapped(one.variants, variant_json)}};
+  });
   return dump(json);
 }
 

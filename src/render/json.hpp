@@ -8,6 +8,9 @@ namespace gpuready {
 
 std::string check_json(const Snapshot& snapshot, const Report& report);
 std::string job_json(const Report& report, const std::string& script);
+std::string survey_json(const std::vector<Visit>& visits, const Report& report);
+std::string comparison_json(const Comparison& comparison, const std::vector<Difference>& differences,
+                            const Report& report);
 std::string inspect_json(const Snapshot& snapshot, const Report& report);
 std::string map_json(const Snapshot& snapshot, const Question& question, const Report& report);
 std::string device_json(const DeviceChoice& choice);

@@ -16,6 +16,8 @@ class Layout {
   // The lead starts the first line, and later lines are indented to `indent`, or as far as the lead goes.
   void paragraph(std::string_view lead, std::string_view text, Style lead_style = Style::plain,
                  std::optional<std::size_t> indent = std::nullopt);
+  // A line of a heading.
+  void fact(std::string_view name, std::string_view text) { paragraph(formatted("{:<12} ", name), text, Style::bold); }
   // Broken with backslashes, so that it can still be pasted.
   void command(std::string_view lead, std::string_view text);
   // The first row is the heading. Columns that do not fit continue in another table, after the first `fixed`.

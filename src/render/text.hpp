@@ -16,10 +16,23 @@ struct TextOptions {
 std::string check_text(const Snapshot& snapshot, const Report& report, TextOptions options);
 std::string inspect_text(const Snapshot& snapshot, const Report& report, TextOptions options);
 std::string map_text(const Snapshot& snapshot, const Question& question, const Report& report, TextOptions options);
+// The findings that are still to be told, and then the one line.
+std::string run_text(const Snapshot& snapshot, const Report& report, const Findings& untold, double seconds,
+                     TextOptions options);
+std::string survey_text(const std::vector<Visit>& visits, const Report& report, const std::string& kept_in,
+                        TextOptions options);
+std::string comparison_text(const Comparison& comparison, const Report& report, TextOptions options);
 std::string page_text(const Page& page, TextOptions options);
 std::string page_list_text(const std::vector<Page>& pages, TextOptions options);
 
 // Problems first, with their evidence and fixes; then the passes, a line each.
 void write_findings(Layout& layout, const Findings& findings, bool verbose);
+// How many of each kind there are.
+void write_result(Layout& layout, const Report& report);
+std::pair<std::string_view, Style> label_of(Status status);
+// Empty unless the node is at fault.
+std::string ticket_text(const Snapshot& snapshot, const Report& report);
+// "17 ready, 2 CPU-only torch".
+std::string glance_text(const Comparison& comparison);
 
 }  // namespace gpuready

@@ -68,11 +68,22 @@ Verdict judge_unloaded(const Subject& subject) {
 
 Verdict judge_glibc(const Subject& subject) {
   const auto& host = subject.context.snapshot.node.host;
-  if (!host || !host->glibc || subject.package.needs_glibc <= host->glibc) return std::nullopt;
-  return about(subject, "glibc-too-old", Status::fail,
-               formatted("{} needs glibc {}, and this system has {}", subject.package.name,
-                         *subject.package.needs_glibc, *host->glibc),
-               {}, {advice("Take an older release or conda-forge's build, or run it in a container.")});
+  // For what is installed, the loader has already answered for this system.
+  const bool is_wheel = subject.environment() != nullptr && subject.environment()->kind == EnvironmentKind::wheel;
+  std::optional<Version> glibc;
+  std::string owner = "this system";
+  // A container brings its own.
+  for (const auto& gpu :
+       subject.context.snapshot.context.container ? std::vector<GpuTarget>{} : subject.context.targets.gpus) {
+    if (gpu.glibc && (!glibc || gpu.glibc < glibc))
+      std::tie(glibc, owner) = std::pair(gpu.glibc, "a node with " + gpu.name);
+  }
+  if (!glibc && is_wheel && host) glibc = host->glibc;
+  if (!glibc || subject.package.needs_glibc <= glibc || !subject.package.problems.empty()) return std::nullopt;
+  return about(
+      subject, "glibc-too-old", Status::fail,
+      formatted("{} needs glibc {}, and {} has {}", subject.package.name, *subject.package.needs_glibc, owner, *glibc),
+      {}, {advice("Take an older release or conda-forge's build, or run it in a container.")});
 }
 
 Verdict judge_backend(const Subject& subject) {
@@ -83,7 +94,9 @@ Verdict judge_backend(const Subject& subject) {
       (package.role != Role::framework && !(package.role == Role::program && package.uses_accelerator())))
     return std::nullopt;
   const auto unserved = context.has_gpus() ? filtered(context.targets.gpus, lacks) : std::vector<GpuTarget>{};
-  if (package.uses_accelerator() && unserved.empty()) return std::nullopt;
+  if ((package.uses_accelerator() && unserved.empty()) ||
+      (context.targets.source == TargetSource::none && !context.wants_gpu()))
+    return std::nullopt;
   const auto status = context.wants_gpu() ? Status::fail : Status::not_checked;
   if (contains(unserved, Vendor::habana, &GpuTarget::vendor) && package.name == "torch") {
     return about(subject, "gaudi-software-missing", status,

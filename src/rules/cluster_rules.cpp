@@ -11,16 +11,12 @@ namespace {
 
 using Offers = std::vector<Offer>;
 
-std::string key_of(const GpuTarget& gpu) {
-  return formatted("{} {} {}", gpu.text(), gpu.machine, gpu.driver.release.value_or(Version()));
-}
-
 void mark(const Case& context, Offers& offers) {
   std::map<std::string, Report> verdicts;
   for (auto& offer : offers) {
     std::vector<bool> outcomes;
     for (const auto& gpu : offer.models) {
-      const auto [entry, is_new] = verdicts.try_emplace(key_of(gpu));
+      const auto [entry, is_new] = verdicts.try_emplace(gpu.key());
       auto& verdict = entry->second;
       if (is_new) verdict = judge_software(context, {.source = TargetSource::cluster, .gpus = {gpu}});
       add_once(outcomes, verdict.status() != Status::fail);
@@ -58,8 +54,7 @@ std::string offers_text(const Offers& offers) {
 
 Finding unsettled(const Offer& offer) {
   const auto name = offer.type.empty() ? "the untyped GPU of " + offer.partition : "the type " + offer.type;
-  const auto ask = formatted("srun -p {} --gres={} -t 1 gpuready", shell_word(offer.partition),
-                             shell_word(offer.type.empty() ? "gpu:1" : "gpu:" + offer.type + ":1"));
+  const auto ask = "gpuready survey --partition " + shell_word(offer.partition);
   const auto setting = offer.type.empty() ? formatted("partitions.\"{}\".gpu", offer.partition)
                                           : formatted("labels.\"{}\".gpu", offer.type);
   return {
@@ -69,7 +64,7 @@ Finding unsettled(const Offer& offer) {
       .summary = offer.models.empty() ? formatted("nothing tells which model {} is", name)
                                       : formatted("{} may be {}, and the software runs on only some", name,
                                                   listed(mapped(offer.models, &GpuTarget::text))),
-      .fixes = {command(ask), advice(formatted("Once you know, put it in the configuration: {} = \"MODEL\"", setting))},
+      .fixes = {command(ask), advice(formatted("If you know, put it in the configuration: {} = \"MODEL\"", setting))},
       .cause = name};
 }
 
@@ -103,7 +98,7 @@ void judge_offers(const Case& context, Report& report) {
   const bool is_free = context.targets.is_free_choice;
   for (const auto& offer : is_free ? worth_explaining(context, offers) : offers) {
     for (const auto& gpu : offer.runs ? offer.models : std::vector<GpuTarget>{}) {
-      if (!contains(report.targets.gpus, key_of(gpu), key_of)) report.targets.gpus.push_back(gpu);
+      if (!contains(report.targets.gpus, gpu.key(), &GpuTarget::key)) report.targets.gpus.push_back(gpu);
     }
   }
   auto verdict = judge_software(context, report.targets);
@@ -185,26 +180,6 @@ void judge_cluster(const Case& context, Report& report) {
   }
   if (finding.fixes.empty()) finding.fixes = {advice("Ask the admins how GPUs are requested here.")};
   if (!question.is_choosing || !question.gpus.empty()) report.findings.push_back(std::move(finding));
-}
-
-void apply_site_settings(const SiteSettings& site, Report& report) {
-  Strings silenced_failures;
-  std::erase_if(report.findings, [&](Finding& finding) {
-    if (finding.owner == Owner::node && finding.status >= Status::warn && !site.support.empty())
-      finding.fixes.push_back(advice("Send this report to " + site.support));
-    const auto policy = site.findings.find(finding.code);
-    if (policy == site.findings.end() || finding.code == "input-unreadable") return false;
-    if (!policy->second.advice.empty() && finding.status != Status::pass)
-      finding.fixes.insert(finding.fixes.begin(), advice(policy->second.advice));
-    if (policy->second.is_silent && finding.status == Status::fail) add_once(silenced_failures, finding.code);
-    return policy->second.is_silent;
-  });
-  if (silenced_failures.empty()) return;
-  report.findings.push_back({.code = "failure-silenced",
-                             .status = Status::not_checked,
-                             .subject = "the configuration",
-                             .summary = "the configuration silences " + listed(silenced_failures)});
-  std::ranges::stable_sort(report.findings, std::greater{}, &Finding::status);
 }
 
 }  // namespace gpuready

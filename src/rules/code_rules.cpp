@@ -277,6 +277,8 @@ void add_open_questions(const Case& context, const std::optional<Version>& needs
          .summary = formatted("what the node's driver supports is unknown; this software needs {}", needed),
          .fixes = {advice("Add --driver with the version that `nvidia-smi` prints on the node."),
                    advice("Keep it in the configuration, as in: driver = \"550.54\"")}});
+    if (auto& fixes = report.findings.back().fixes; context.targets.source == TargetSource::cluster)
+      fixes.insert(fixes.begin(), command("gpuready survey"));
   }
 }
 

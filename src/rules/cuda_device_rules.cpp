@@ -96,7 +96,7 @@ std::optional<Finding> judge_no_cuda_device(const Case& context) {
       .fixes = node_fixes(
           context,
           "Ask the admins to look at `nvidia-smi` and `dmesg | grep NVRM`. With MIG on, it needs an instance.")};
-  if (const auto& limits = context.snapshot.context.limits; limits && limits->in_container && cuda.gpu_files.empty()) {
+  if (context.in_container() && cuda.gpu_files.empty()) {
     finding.owner = Owner::user;
     finding.evidence.emplace_back("This container has no /dev/nvidia0.");
     finding.fixes = {advice("Start the container with the GPUs: apptainer exec --nv, or docker run --gpus all.")};

@@ -7,10 +7,6 @@
 namespace gpuready {
 namespace {
 
-bool in_container(const Case& context) {
-  return context.snapshot.context.limits && context.snapshot.context.limits->in_container;
-}
-
 std::string versions_text(const CudaFacts& cuda) {
   const auto release = cuda.library->release ? " is release " + cuda.library->release->text() : " was loaded";
   return formatted("{}{}; the kernel module is {}.", cuda.library->real_path, release,
@@ -38,7 +34,7 @@ std::optional<Finding> judge_unloadable(const Case& context, const CudaFacts& cu
   finding.summary = "this machine has an NVIDIA GPU, but the loader finds no libcuda.so.1";
   finding.evidence = {formatted("A CUDA program would give {}, as if the driver were too old.", cuda_error_text(35))};
   finding.fixes = node_fixes(context, "Ask the admins to install the driver's libraries, or which module adds them.");
-  if (in_container(context)) {
+  if (context.in_container()) {
     finding.owner = Owner::user;
     finding.fixes = {
         advice("Start the container with the host's driver: apptainer exec --nv, or docker run --gpus all.")};
@@ -53,10 +49,10 @@ void blame_mismatch(const Case& context, const CudaFacts& cuda, Finding& finding
   finding.evidence.push_back(versions_text(cuda));
   if (!cuda.library->real_path.contains("compat") && !(on_path && cuda.devices.why().code == 804)) return;
   if (on_path) finding.evidence.push_back(formatted("It comes from {}.", origin_text(context, file)));
-  if (on_path || in_container(context)) finding.owner = Owner::user;
+  if (on_path || context.in_container()) finding.owner = Owner::user;
   if (on_path) {
     finding.fixes = fixes_without(context, file);
-  } else if (in_container(context)) {
+  } else if (context.in_container()) {
     finding.fixes = {
         advice("Remove the compat folder from the image's /etc/ld.so.conf.d, so that the host's libcuda is loaded.")};
   }

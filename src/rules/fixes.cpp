@@ -38,6 +38,9 @@ Platform platform_of(const Subject& subject, const std::vector<GpuTarget>& gpus)
   if (const auto& host = subject.context.snapshot.node.host)
     platform = {.machine = host->machine, .glibc = host->glibc};
   if (!gpus.front().machine.empty()) platform.machine = gpus.front().machine;
+  if (gpus.front().glibc)
+    platform.glibc = std::ranges::min(
+        mapped(filtered(gpus, [](const GpuTarget& gpu) { return gpu.glibc.has_value(); }), &GpuTarget::glibc));
   if (const auto* environment = subject.environment()) {
     platform.python = environment->python_version;
     platform.has_numpy2 = Version::parse(environment->numpy) >= Version(2);

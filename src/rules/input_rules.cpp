@@ -12,7 +12,7 @@ bool is_driver_probe(const std::string& probe) {
 
 std::string steps_text(const Interruption& interruption) {
   const auto describe = [](const Step& step) {
-    return step.device ? formatted("{} on device {}", step.call, *step.device) : step.call;
+    return step.device >= 0 ? formatted("{} on device {}", step.call, *step.device) : step.call;
   };
   return interruption.steps.empty() ? "its last step" : listed(mapped(interruption.steps, describe));
 }
@@ -49,10 +49,18 @@ Finding judge_interruption(const Case& context, const Interruption& interruption
 
 }  // namespace
 
+Finding unreadable_input(const std::string& path, const std::string& reason, const char* fix) {
+  return {.code = "input-unreadable",
+          .status = Status::fail,
+          .subject = path,
+          .summary = formatted("{} {}", shell_word(path), reason),
+          .fixes = {advice(fix)}};
+}
+
 void judge_workers(const Case& context, Report& report) {
   for (const auto& [probe, interruption] : context.snapshot.interruptions) {
     // Then it was only keeping its result in the cache.
-    if (probe != "software" || !context.snapshot.software)
+    if ((probe != "software" || !context.snapshot.software) && !probe.starts_with("site:"))
       report.findings.push_back(judge_interruption(context, interruption));
   }
 }

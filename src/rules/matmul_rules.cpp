@@ -16,7 +16,9 @@ struct Candidate {
   std::string unit;
 };
 
-std::string precision_text(const MatmulResult& result) { return result.precision == Precision::fp32 ? "FP32" : "FP64"; }
+std::string precision_text(const MatmulResult& result) {
+  return std::array{"FP32", "FP64", "tensor-core"}.at(static_cast<std::size_t>(result.precision));
+}
 
 Finding wrong_result(const Case& context, const Candidate& device, const Trial& trial, const MatmulResult& result) {
   Finding finding{.code = "matmul-wrong", .status = Status::fail, .owner = Owner::node, .subject = device.subject};

@@ -82,7 +82,7 @@ void judge_local(const Case& context, Report& report) {
 void judge_presence(const Case& context, Report& report) {
   if (context.targets.source == TargetSource::named) {
     judge_named(context, report);
-  } else if (!context.snapshot.script && context.question.partitions.empty()) {
+  } else if (!context.snapshot.script && context.question.partitions.empty() && context.question.nodes.empty()) {
     judge_local(context, report);
   }
 }

@@ -18,10 +18,11 @@ void judge_all_software(const Case& context, Report& report) {
 }
 
 // A rule may look at what those before it found.
-constexpr std::array check_rules{judge_inputs,     judge_workers,  judge_cuda_driver, judge_libcuda_overrides,
-                                 judge_level_zero, judge_rocm,     judge_gaudi,       judge_matmul,
-                                 judge_locality,   judge_presence, judge_cluster,     judge_all_software,
-                                 judge_script};
+constexpr std::array check_rules{judge_inputs,     judge_workers, judge_cuda_driver,  judge_libcuda_overrides,
+                                 judge_level_zero, judge_rocm,    judge_gaudi,        judge_matmul,
+                                 judge_health,     judge_grant,   judge_locality,     judge_presence,
+                                 judge_cluster,    judge_records, judge_all_software, judge_frameworks,
+                                 judge_script,     judge_launch,  judge_container,    judge_site_probes};
 
 Report run_rules(std::span<void (*const)(const Case&, Report&)> rules, const Snapshot& snapshot,
                  const Question& question, Report report) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "facts/survey.hpp"
+#include "model/comparison.hpp"
 #include "model/targets.hpp"
 #include "rules/finding.hpp"
 
@@ -37,6 +39,10 @@ Findings judge_directives(const Snapshot& snapshot, const Question& question);
 Report judge_inspection(const Snapshot& snapshot);
 // What `map` has to say about masks and placement.
 Report judge_map(const Snapshot& snapshot, const Question& question);
+
+Report judge_survey(const std::vector<Visit>& visits, const SiteSettings& site);
+Report judge_comparison(const Comparison& comparison, const std::vector<Difference>& differences,
+                        const std::vector<BadPath>& unreadable);
 
 struct DeviceChoice {
   // "hpu", "cuda", "xpu" or "cpu". Empty if an accelerator was required and none is usable.

@@ -12,6 +12,9 @@ struct Case {
   const std::vector<Device>& devices;
 
   [[nodiscard]] const Variables& variables() const { return snapshot.context.variables; }
+  [[nodiscard]] bool in_container() const {
+    return snapshot.context.container || (snapshot.context.limits && snapshot.context.limits->in_container);
+  }
   // There are GPUs that the software has to run on, even if some are not recognised.
   [[nodiscard]] bool has_gpus() const {
     return targets.source != TargetSource::generations && targets.source != TargetSource::none;
@@ -56,6 +59,13 @@ void judge_device_code(const Case& context, Report& report);
 
 void judge_cluster(const Case& context, Report& report);
 void judge_script(const Case& context, Report& report);
+void judge_health(const Case& context, Report& report);
+void judge_grant(const Case& context, Report& report);
+void judge_frameworks(const Case& context, Report& report);
+void judge_launch(const Case& context, Report& report);
+void judge_container(const Case& context, Report& report);
+void judge_site_probes(const Case& context, Report& report);
+void judge_records(const Case& context, Report& report);
 
 // The rules about software, against these GPUs.
 Report judge_software(const Case& context, const Targets& targets);
@@ -65,6 +75,11 @@ void judge_offers(const Case& context, Report& report);
 void apply_site_settings(const SiteSettings& site, Report& report);
 
 // Parts of the rules above that live in files of their own.
+Finding finding_of(const StatedFinding& stated);
+// `reason` completes "PATH ...".
+Finding unreadable_input(const std::string& path, const std::string& reason, const char* fix);
+// The frameworks and programs for GPUs that will be loaded.
+Strings gpu_software(const Case& context);
 bool has_nvidia_hardware(const Snapshot& snapshot);
 // Nothing if having no device is as it should be.
 std::optional<Finding> judge_no_cuda_device(const Case& context);

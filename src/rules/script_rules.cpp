@@ -45,11 +45,7 @@ Fix ScriptCase::with_value(const Directive& directive, const std::string& value)
 void judge_script(const Case& context, Report& report) {
   if (!context.snapshot.script) return;
   if (const auto& facts = *context.snapshot.script; !facts.unreadable.empty()) {
-    return report.add(Finding{.code = "input-unreadable",
-                              .status = Status::fail,
-                              .subject = facts.path,
-                              .summary = formatted("{} {}", shell_word(facts.path), facts.unreadable),
-                              .fixes = {advice("Name a job script that you can read.")}});
+    return report.add(unreadable_input(facts.path, facts.unreadable, "Name a job script that you can read."));
   }
   const ScriptCase script(context);
   Findings findings;

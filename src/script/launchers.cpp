@@ -42,6 +42,11 @@ std::span<const ShellWord> unwrapped(std::span<const ShellWord> words) {
       words = words.subspan(4);
       continue;
     }
+    const auto divider = std::ranges::find(words, "--", &ShellWord::text);
+    if (name == "gpuready" && words.size() > 1 && words[1].text == "run" && divider != words.end()) {
+      words = {divider + 1, words.end()};
+      continue;
+    }
     if (!contains(launchers, name)) break;
     std::size_t next = 1;
     while (next < words.size() && (words[next].text.starts_with('-') || words[next].text.contains('=')))

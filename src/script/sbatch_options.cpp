@@ -37,24 +37,6 @@ std::optional<std::pair<double, std::string_view>> take_quantity(std::string_vie
   return std::pair(std::strtod(std::string(digits).c_str(), nullptr), trim(unit));
 }
 
-bool range_has(std::string_view range, std::string_view digits) {
-  const auto first = before(range, "-");
-  const auto number = parse_number<std::int64_t>(digits);
-  const bool is_padded_alike = digits.size() == first.size() || (digits.size() > first.size() && digits[0] != '0');
-  return number && is_padded_alike && number >= parse_number<std::int64_t>(first) &&
-         number <= parse_number<std::int64_t>(range.contains('-') ? after(range, "-") : first);
-}
-
-bool pattern_has(std::string_view pattern, std::string_view name) {
-  const auto stem = before(pattern, "[");
-  if (stem == pattern || !name.starts_with(stem)) return pattern == name;
-  name.remove_prefix(stem.size());
-  const auto digits = name.substr(0, name.find_first_not_of("0123456789"));
-  return std::ranges::any_of(words(before(after(pattern, "["), "]"), ","),
-                             [&](auto range) { return range_has(range, digits); }) &&
-         pattern_has(after(pattern, "]"), name.substr(digits.size()));
-}
-
 }  // namespace
 
 const std::vector<SbatchOption>& sbatch_options() {
@@ -127,23 +109,6 @@ std::optional<std::string> meant_memory(std::string_view text) {
   if (!quantity || !unit) return std::nullopt;
   const auto megabytes = std::llround(quantity->first * static_cast<double>(*unit));
   return megabytes % 1024 == 0 ? formatted("{}G", megabytes / 1024) : formatted("{}M", megabytes);
-}
-
-std::vector<std::string_view> split_outside_brackets(std::string_view text) {
-  std::vector<std::string_view> items;
-  int depth = 0;
-  for (std::size_t start = 0, index = 0; index <= text.size(); ++index) {
-    const char letter = index < text.size() ? text[index] : ',';
-    depth += letter == '(' || letter == '[' ? 1 : letter == ')' || letter == ']' ? -1 : 0;
-    if (letter != ',' || (depth > 0 && index < text.size())) continue;
-    if (index > start) items.push_back(text.substr(start, index - start));
-    start = index + 1;
-  }
-  return items;
-}
-
-bool hostlist_has(std::string_view list, std::string_view name) {
-  return std::ranges::any_of(split_outside_brackets(list), [&](auto pattern) { return pattern_has(pattern, name); });
 }
 
 }  // namespace gpuready

@@ -27,9 +27,4 @@ std::optional<std::string> meant_time(std::string_view text);
 std::optional<std::int64_t> parse_megabytes(std::string_view text);
 std::optional<std::string> meant_memory(std::string_view text);
 
-// Whether "gpu[01-03,07],dgx01" holds a name. Nothing is expanded, so its size does not matter.
-bool hostlist_has(std::string_view list, std::string_view name);
-// Split on commas that are outside brackets and parentheses.
-std::vector<std::string_view> split_outside_brackets(std::string_view text);
-
 }  // namespace gpuready

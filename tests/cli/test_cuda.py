@@ -12,9 +12,8 @@ import pytest
 
 from tests.support.environments import write
 from tests.support.native import compiles, link, same_calls
-from tests.support.running import BINARY, SOURCE, check, environment_with, fake, run
+from tests.support.running import BINARY, SOURCE, TOOLKIT, check, environment_with, fake, run
 
-TOOLKIT = SOURCE / ".deps/cuda-headers/targets/x86_64-linux"
 needs_toolkit = pytest.mark.skipif(not TOOLKIT.exists(), reason="NVIDIA's stub and header come from conda-forge")
 
 
@@ -41,7 +40,7 @@ def driver_copy(folder, release):
 def test_every_multiprocessor_is_proved(gpu):
     result = gpu("sms=132")
     assert (result.exit, result.status) == (0, "pass")
-    assert "FP32 and FP64 exact on 132 of 132 SMs" in result["matmul-exact"]["summary"]
+    assert "FP32, FP64 and tensor-core exact on 132 of 132 SMs" in result["matmul-exact"]["summary"]
     device = result.json["facts"]["node"]["cuda"]["devices"]["value"][0]
     assert (device["capability"], device["memory_bytes"], device["address"]) == ("9.0", 80 << 30, "0000:1a:00.0")
     assert device["uuid"] == "GPU-a0a0a0a0-a0a0-a0a0-a0a0-a0a0a0a0a0a0"
@@ -57,8 +56,8 @@ def test_every_multiprocessor_is_proved(gpu):
         ("capability=89", "sm_80"),
         ("capability=103", "sm_100"),
         ("capability=121", "sm_120"),
-        ("capability=140", "compute_30"),
-        ("cubins=refuse", "compute_30"),
+        ("capability=140", "compute_70"),
+        ("cubins=refuse", "compute_70"),
     ],
 )
 def test_a_cubin_is_tried_first_and_ptx_serves_the_rest(gpu, script, kernel):

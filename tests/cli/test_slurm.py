@@ -4,25 +4,15 @@ import json
 import shutil
 import subprocess
 import sys
-import tempfile
-from pathlib import Path
 
 import pytest
 
 from tests.support.environments import write
 from tests.support.running import BINARY, fake
-from tests.support.slurm import Slurm, is_available
+from tests.support.slurm import is_available
 
 pytestmark = pytest.mark.skipif(not is_available(), reason="needs Slurm, and root for its namespaces")
 GOOD = "#SBATCH -p gpu --gres=gpu:A40:1\n"
-
-
-@pytest.fixture(scope="module")
-def slurm():
-    with tempfile.TemporaryDirectory() as name:
-        cluster = Slurm(Path(name))
-        yield cluster
-        cluster.stop()
 
 
 def test_the_login_node_knows_its_cluster(slurm, torch_env):
@@ -161,7 +151,7 @@ def test_a_written_job_proves_its_gpu_and_keeps_its_arguments(slurm, folder):
     )
     assert slurm.report("check", script).problems == []
     status, log = slurm.complete(script, LD_LIBRARY_PATH=fake("cuda"), FAKE_CUDA="sms=1")
-    assert (status, "matmul-exact" in log, json.dumps([name, *arguments]) in log) == (7, True, True), log
+    assert (status, "matmul exact" in log, json.dumps([name, *arguments]) in log) == (7, True, True), log
 
 
 @pytest.mark.parametrize(
@@ -188,7 +178,7 @@ def test_every_template_runs(slurm, folder, options, shown, expected):
     for name, text in {
         "apptainer": 'STARTED="$1 $2 $3" exec "${@:4}"',
         "torchrun": 'STARTED="$1 $2 $3" exec "${@:6}"',
-        "check": "",
+        "check": 'until [[ $1 == -- ]]; do shift; done; exec "${@:2}"',
     }.items():
         write(folder / name, f"#!/bin/bash\n{text}\n").chmod(0o755)
     made = slurm.run(BINARY, "job", *options.split(), "--log-usage", "--", "sh", "-c", f'echo "= {shown}"; exit 7')

@@ -1,5 +1,5 @@
 // A libcuda.so.1 that needs no GPU. Besides the keys in script.hpp, FAKE_CUDA takes:
-//   devices=N  version=12040  name=A,B  capability=90,80  sms=N  reach=N (multiprocessors that get work)
+//   devices=N  version=12040  name=A,B  capability=90,80  sms=N  mode=N  reach=N (multiprocessors that get work)
 //   cubins=refuse  compute=nothing  flip=KERNEL:BIT@DEVICE (one bit of one output)
 // It cannot run machine code, so for a cubin that fits the device it runs the PTX that the cubin was made from.
 #include <elf.h>
@@ -142,8 +142,10 @@ FAKE_EXPORT int cuDeviceGetName(char* name, int length, int device) {
 FAKE_EXPORT int cuDeviceGetAttribute(int* value, int attribute, int device) {
   return on_device("cuDeviceGetAttribute", device, [&](Context& context) {
     const int capability = setting("capability", context, "90");
-    *value =
-        std::map<int, int>{{16, setting("sms", context, "2")}, {75, capability / 10}, {76, capability % 10}}[attribute];
+    *value = std::map<int, int>{{16, setting("sms", context, "2")},
+                                {20, setting("mode", context, "0")},
+                                {75, capability / 10},
+                                {76, capability % 10}}[attribute];
   });
 }
 
@@ -188,7 +190,11 @@ FAKE_EXPORT int cuModuleLoadDataEx(std::string** module, const char* image, unsi
     const int capability = setting("capability", *current, "90");
     if (header.e_machine != EM_CUDA || driver().script.text("cubins") == "refuse") return invalid_image;
     if (target / 10 != capability / 10 || target > capability) return no_binary;
-    ptx << std::ifstream(SOURCE_FOLDER "/kernels/cuda/compute_30.ptx").rdbuf();
+    // As in a container, or for a user who cannot read the source tree. gpuready then hands over the PTX itself.
+    if (!std::ifstream(SOURCE_FOLDER "/kernels/cuda/compute_30.ptx")) return invalid_image;
+    ptx << std::ifstream(target >= 70 ? SOURCE_FOLDER "/kernels/cuda/compute_70.ptx"
+                                      : SOURCE_FOLDER "/kernels/cuda/compute_30.ptx")
+               .rdbuf();
   } else {
     ptx << image;
   }

@@ -34,7 +34,14 @@ PtxKernel::PtxKernel(const std::string& ptx, const std::string& name)
       initial_{1, 0, 0, 0} {
   const auto start = ptx.find(".entry " + name + "(");
   if (start == std::string::npos) throw std::invalid_argument("no kernel " + name);
-  std::istringstream lines(ptx.substr(start, ptx.find("\n}", start) - start));
+  // Of each list of registers only the first is kept, and each instruction is put on one line.
+  auto body = ptx.substr(start, ptx.find("\n}", start) - start);
+  for (auto open = body.find("{%"); open != std::string::npos; open = body.find("{%", open)) {
+    const auto lead = body.find_last_not_of(" \t\n", open - 1) + 1;
+    body.replace(lead, body.find('}', open) + 1 - lead, " " + body.substr(open + 1, body.find(',', open) - open - 1));
+    open = lead;
+  }
+  std::istringstream lines(body);
   for (std::string line; std::getline(lines, line);) {
     const auto words = words_of(line);
     if (words.empty() || words[0] == ")" || words[0] == "{") continue;
@@ -74,6 +81,13 @@ void PtxKernel::add_instruction(std::vector<std::string> words) {
                                                         {"add", add},
                                                         {"mul.wide", multiply_wide},
                                                         {"shl", shift_left},
+                                                        {"shr", shift_right},
+                                                        {"cvta.global", move},
+                                                        {"setp.ne", is_unequal},
+                                                        {"wmma.load.a.sync.row.m16n16k16", load_fragment},
+                                                        {"wmma.load.b.sync.row.m16n16k16", load_fragment},
+                                                        {"wmma.mma.sync.row.row.m16n16k16.f32", multiply_fragments},
+                                                        {"wmma.store.d.sync.row.m16n16k16", store_fragment},
                                                         {"and", bit_and},
                                                         {"or", bit_or},
                                                         {"bfe", bit_field},
@@ -114,6 +128,39 @@ void PtxKernel::add_instruction(std::vector<std::string> words) {
   program_.push_back(std::move(instruction));
 }
 
+// The warp acts as one, so its first thread does it all.
+void PtxKernel::run_tensor_instruction(const Instruction& instruction, Thread& thread, const Memory& memory) {
+  if (thread.slots[thread_index] % 32 != 0) return;
+  if (thread.tiles.empty()) thread.tiles.emplace_back();
+  const auto operand = [&](std::size_t index) { return thread.slots[instruction.operands[index]]; };
+  const auto row_at = [&](std::uint64_t start, std::uint64_t stride_bytes, std::size_t row, std::size_t bytes) {
+    if (start % 32 != 0 || stride_bytes % 32 != 0) throw std::out_of_range("a fragment that is not aligned");
+    return memory(start + (row * stride_bytes), bytes);
+  };
+  Tile tile{};
+  for (std::size_t row = 0; row < 16; ++row) {
+    if (instruction.operation == Operation::store_fragment) {
+      std::memcpy(row_at(operand(0) + operand(1), operand(3) * 4, row, 64), &thread.tiles.at(operand(2))[row * 16], 64);
+      continue;
+    }
+    for (std::size_t column = 0; column < 16; ++column) {
+      float& value = tile[(row * 16) + column];
+      if (instruction.operation == Operation::load_fragment) {
+        const unsigned half =
+            static_cast<const std::uint16_t*>(row_at(operand(1) + operand(2), operand(3) * 2, row, 32))[column];
+        value = std::ldexp(static_cast<float>(1024 + (half & 1023U)), static_cast<int>(half >> 10U) - 25);
+        continue;
+      }
+      value = thread.tiles.at(operand(3))[(row * 16) + column];
+      for (std::size_t step = 0; step < 16; ++step)
+        value += thread.tiles.at(operand(1))[(row * 16) + step] * thread.tiles.at(operand(2))[(step * 16) + column];
+    }
+  }
+  if (instruction.operation == Operation::store_fragment) return;
+  thread.slots[instruction.operands[0]] = thread.tiles.size();
+  thread.tiles.push_back(tile);
+}
+
 void PtxKernel::run_to_barrier(Thread& thread, std::vector<char>& shared, const Memory& memory) const {
   using enum Operation;
   auto* slots = thread.slots.data();
@@ -136,6 +183,10 @@ void PtxKernel::run_to_barrier(Thread& thread, std::vector<char>& shared, const 
       case add: result = a + b; break;
       case multiply_wide: result = (a & 0xffffffffU) * (b & 0xffffffffU); break;
       case shift_left: result = a << b; break;
+      case shift_right: result = (a & mask) >> b; break;
+      case is_unequal: result = (a & mask) != (b & mask) ? 1 : 0; break;
+      case load_fragment: case multiply_fragments: case store_fragment:
+        run_tensor_instruction(program_[thread.next - 1], thread, memory); continue;
       case bit_and: result = a & b; break;
       case bit_or: result = a | b; break;
       case bit_field: result = (a >> b) & ((std::uint64_t{1} << slots[named[3]]) - 1); break;

@@ -2,6 +2,7 @@
 // those kernels use, and throws at any other, or at an address outside the memory that it was given.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <functional>
 #include <map>
@@ -26,12 +27,17 @@ class PtxKernel {
     add,
     multiply_wide,
     shift_left,
+    shift_right,
     bit_and,
     bit_or,
     bit_field,
     fma32,
     fma64,
     is_equal,
+    is_unequal,
+    load_fragment,
+    multiply_fragments,
+    store_fragment,
     is_less,
     is_greater,
     load_shared,
@@ -49,12 +55,16 @@ class PtxKernel {
     std::size_t guard = 0;
     std::vector<std::size_t> operands;
   };
+  using Tile = std::array<float, 256>;
   struct Thread {
     std::vector<std::uint64_t> slots;
     std::size_t next = 0;
     bool ended = false;
+    // A fragment is opaque, so its first register names a whole matrix here, counted from 1. 0 is all zeros.
+    std::vector<Tile> tiles;
   };
 
+  static void run_tensor_instruction(const Instruction& instruction, Thread& thread, const Memory& memory);
   void add_instruction(std::vector<std::string> words);
   std::size_t slot(const std::string& operand);
   void run_to_barrier(Thread& thread, std::vector<char>& shared, const Memory& memory) const;

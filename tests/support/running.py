@@ -14,6 +14,7 @@ BINARY = BUILD / "gpuready"
 CODES = {
     code for page in (SOURCE / "docs/codes").glob("*.md") for code in re.findall(r"^## (.*)", page.read_text(), re.M)
 }
+TOOLKIT = SOURCE / ".deps/cuda-headers/targets/x86_64-linux"
 NOBODY = 65534
 Variables = dict[str, Any]
 DEFAULT_VARIABLES: Variables = {
@@ -100,7 +101,7 @@ def report(command: str, *arguments: object, **options: Any) -> Report:
     assert result.stdout, result.stderr
     document = json.loads(result.stdout)
     for finding in document["findings"]:
-        assert finding["code"] in CODES
+        assert finding["code"] in CODES or finding["code"].startswith("site-")
         assert finding["status"] not in ("warn", "fail") or finding["fixes"], finding
         assert "fault in gpuready" not in str(finding), finding
     return Report(result.returncode, document, result.stderr)

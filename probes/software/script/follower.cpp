@@ -6,6 +6,7 @@
 #include "base/lists.hpp"
 #include "base/paths.hpp"
 #include "collect/modules.hpp"
+#include "probes/software/command.hpp"
 #include "probes/software/python/activation.hpp"
 #include "probes/software/script/modules.hpp"
 #include "probes/software/script/shell_state.hpp"
@@ -299,24 +300,10 @@ class Follower {
     if (!has_path && !is_python_known_) return;
     if (!path || !files_->exists(*path))
       return note({.what = formatted("starts {}, which was not found here", shell_word(*typed))});
-    const auto start = files_->read(*path, 256).value_or("");
-    const bool is_python = name.starts_with("python");
-    if (is_python || (start.starts_with("#!") && interpreter_of(start).starts_with("python")) ||
-        start.contains("'''exec'")) {
-      const auto beside = path_in(parent_of(*path), "python");
-      const auto python = is_python ? *path
-                          : files_->exists(beside)
-                              ? beside
-                              : files_->find_program("python3", state.variables["PATH"]).value_or("");
-      if (const auto found = interpreter_at(*files_, python, state.known_variables()))
-        add_launch(found->environment.kind == EnvironmentKind::interpreter ? python : found->environment.prefix, state);
-    } else if (!start.starts_with("\x7f"
-                                  "ELF") ||
-               is_among(name, "bash sh make")) {
+    const auto started = classify_program(*files_, *path, state.known_variables());
+    if (started.kind == ProgramKind::script)
       note({.what = formatted("starts {}, whose own steps are not followed", shell_word(*typed))});
-    } else if (!is_among(parent_of(*path), "/bin /usr/bin /sbin /usr/sbin")) {
-      add_launch(*path, state);
-    }
+    if (started.kind != ProgramKind::system && !started.target.empty()) add_launch(started.target, state);
   }
 
   Files* files_;

@@ -1,0 +1,71 @@
+#include "probes/container/probe.hpp"
+
+#include <unistd.h>
+
+#include "base/files.hpp"
+#include "base/lists.hpp"
+#include "base/paths.hpp"
+#include "base/process.hpp"
+#include "facts/codec.hpp"
+
+namespace gpuready {
+namespace {
+
+std::expected<Snapshot, std::string> look_inside(const ContainerCall& call, const std::string& orders,
+                                                 const Request& request) {
+  if (call.image.contains("://") && !call.image.starts_with("instance://"))
+    return std::unexpected("it is not a local file, and gpuready pulls no image");
+  Files files;
+  auto command = call.launcher;
+  if (!command[0].contains('/')) command[0] = files.find_program(command[0], request.variables["PATH"]).value_or("");
+  if (command[0].empty()) return std::unexpected("neither apptainer nor singularity is on PATH; a module may add one");
+  append(command, Strings{"--bind", formatted("{}:{}:ro", files.real_path("/proc/self/exe"), inside_path), call.image,
+                          inside_path, std::string(inside_command)});
+  const auto ended = run_program({.command = command, .input = orders});
+  if (!ended) return std::unexpected(ended.error());
+  if (ended->status != 0 || !ended->output.contains(inside_marker)) {
+    if (ended->errors.contains("GLIBC_")) return std::unexpected("its glibc is older than gpuready needs");
+    return std::unexpected(
+        formatted("{} ended with status {}. {}", name_of(command[0]), ended->status, ended->last_words()));
+  }
+  Snapshot snapshot;
+  decode_into(snapshot, after(ended->output, inside_marker));
+  return snapshot;
+}
+
+}  // namespace
+
+bool is_image(const std::string& path) {
+  Files files;
+  return path.contains("://") || files.is_folder(path + "/.singularity.d") ||
+         (files.exists(path) && (path.ends_with(".sif") || path.ends_with(".simg") ||
+                                 files.read(path, 48).value_or("").contains("SIF_MAGIC")));
+}
+
+ContainerCall call_for_image(const std::string& image, const Request& request, bool with_devices) {
+  const bool has_apptainer = Files().find_program("apptainer", request.variables["PATH"]).has_value();
+  ContainerCall call{.launcher = {has_apptainer ? "apptainer" : "singularity", "exec"},
+                     .image = image.starts_with('-') ? "./" + image : image};
+  for (const auto& [file, option] : {std::pair("/dev/nvidiactl", "--nv"), std::pair("/dev/kfd", "--rocm")}) {
+    if (with_devices && access(request.system_path(file).c_str(), F_OK) == 0) call.launcher.emplace_back(option);
+  }
+  return call;
+}
+
+Probe container_probe(const ContainerCall& call, const std::string& orders) {
+  const auto collect = [=](const Request& request, Reporter& reporter) {
+    reporter.step("starting " + call.image);
+    reporter.publish({.context = {.container = ContainerFacts{.image = call.image, .error = "it did not answer"}}});
+    auto inside = look_inside(call, orders, request);
+    if (!inside)
+      return reporter.publish({.context = {.container = ContainerFacts{.image = call.image, .error = inside.error()}}});
+    inside->node.host.reset();
+    inside->context = {.toolkit = inside->context.toolkit,
+                       .command = inside->context.command,
+                       .container = ContainerFacts{.image = call.image, .variables = inside->context.variables}};
+    reporter.publish(*inside);
+  };
+  return {.name = "container", .collect = collect, .starts_programs = true};
+}
+
+}  // namespace gpuready

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "base/shared_library.hpp"
+#include "collect/grants.hpp"
+
+namespace gpuready {
+
+// Whether this process can open GPUs beyond its grant. Ask before cuInit.
+bool is_cuda_unconfined(const SharedLibrary& library, const CudaFacts& facts, const Variables& variables,
+                        Reporter& reporter);
+
+Reach cuda_reach(const CudaFacts& facts, const Variables& variables, bool is_unconfined);
+
+}  // namespace gpuready

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "collect/probe.hpp"
+
+namespace gpuready {
+
+bool has_framework_trial(std::string_view package);
+
+// Runs a framework in the environment's Python. Without `on_devices`, every GPU is hidden from it.
+Probe framework_probe(const std::string& name, const Environment& environment, const std::string& package,
+                      bool on_devices);
+
+}  // namespace gpuready

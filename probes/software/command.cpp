@@ -1,0 +1,98 @@
+#include "probes/software/command.hpp"
+
+#include "base/lists.hpp"
+#include "base/paths.hpp"
+#include "probes/software/loader/objects.hpp"
+#include "probes/software/probe.hpp"
+#include "probes/software/python/imports.hpp"
+#include "probes/software/python/interpreter.hpp"
+#include "script/shell.hpp"
+
+namespace gpuready {
+namespace {
+
+bool is_shell(std::string_view name) { return is_bourne_shell(name) || name == "make"; }
+
+// The environment of "conda run -n NAME".
+std::string conda_environment(const Strings& command) {
+  for (std::size_t index = 2; index < command.size(); ++index) {
+    const auto option = before(command[index], "=");
+    if (!contains(words("-n --name -p --prefix"), option)) continue;
+    return command[index].contains('=') ? std::string(after(command[index], "="))
+           : index + 1 < command.size() ? command[index + 1]
+                                        : "";
+  }
+  return "";
+}
+
+bool uses_accelerator(Files& files, const std::string& path) {
+  Objects objects(files);
+  const auto& program = objects.get(path);
+  return program.has_device_code() || std::ranges::any_of(words("libcuda libcublas libamdhip libsycl"),
+                                                          [&](auto name) { return program.needs(name); });
+}
+
+bool may_change_environment(Files& files, const Strings& command) {
+  constexpr std::size_t head_bytes = 65536;
+  auto text = join(command, " ");
+  for (const auto& word : std::span(command).first(std::min<std::size_t>(command.size(), 3))) {
+    if (const auto content = files.text(word, head_bytes); !content.contains('\0')) text += content;
+  }
+  return std::ranges::any_of(std::array{"activate", "module load", "PATH=", "/bin/python", "apptainer", "singularity"},
+                             [&](const char* sign) { return text.contains(sign); });
+}
+
+}  // namespace
+
+StartedProgram classify_program(Files& files, const std::string& path, const Variables& variables) {
+  const auto start = files.read(path, 256).value_or("");
+  const auto name = name_of(path);
+  const bool is_script = start.starts_with("#!");
+  if (name.starts_with("python") || (is_script && interpreter_of(start).starts_with("python")) ||
+      start.contains("'''exec'")) {
+    // The kernel obeys the first line. pip writes '''exec' where that would be too long, and then Python is beside it.
+    const auto first_line = words(before(after(start, "#!"), "\n"));
+    auto python = name.starts_with("python")                         ? path
+                  : start.contains("'''exec'") || first_line.empty() ? path_in(parent_of(path), "python")
+                                                                     : std::string(first_line.front());
+    if (name_of(python) == "env") python = files.find_program(interpreter_of(start), variables["PATH"]).value_or("");
+    const auto found = interpreter_at(files, python, variables);
+    if (!found) return {.kind = ProgramKind::python};
+    return {ProgramKind::python,
+            found->environment.kind == EnvironmentKind::interpreter ? python : found->environment.prefix};
+  }
+  if (!start.starts_with("\177ELF") || is_shell(name)) return {};
+  return {contains(words("/bin /usr/bin /sbin /usr/sbin"), parent_of(path)) ? ProgramKind::system : ProgramKind::own,
+          path};
+}
+
+void collect_command(const Request& request, Reporter& reporter) {
+  reporter.step("finding the command's software");
+  Files files;
+  const auto& command = request.command;
+  const auto& typed = command.at(0);
+  const auto path = typed.contains('/') ? typed : files.find_program(typed, request.variables["PATH"]).value_or("");
+  const bool is_wrapped = command.size() > 1 && command[1] == "run";
+  auto started = classify_program(files, path, request.variables);
+  CommandFacts facts;
+  if (is_wrapped && contains(words("conda mamba micromamba"), name_of(typed))) {
+    started = {ProgramKind::python, conda_environment(command)};
+  } else if (is_wrapped && contains(words("uv pixi poetry pipenv hatch pdm"), name_of(typed))) {
+    started = {};
+    facts.doubt = formatted("leaves it to {} to choose the environment", name_of(typed));
+  } else if (path.empty() || (started.kind == ProgramKind::python && started.target.empty())) {
+    facts.doubt = formatted("starts {}, which was not found",
+                            started.kind == ProgramKind::python ? "a Python" : shell_word(typed));
+  } else if (started.kind == ProgramKind::script && may_change_environment(files, command)) {
+    facts.doubt = "is a script that may choose another environment";
+  } else if (started.kind == ProgramKind::system && !uses_accelerator(files, path)) {
+    started.target.clear();
+  }
+  if (started.kind == ProgramKind::python) facts.imports = imports_of(files, path, command);
+  reporter.publish({.context = {.command = facts}});
+  auto narrowed = request;
+  narrowed.targets = started.target.empty() ? Strings{} : Strings{started.target};
+  collect_software(narrowed, reporter);
+}
+
+}  // namespace gpuready

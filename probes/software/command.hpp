@@ -1,0 +1,22 @@
+// Which software a command starts. Nothing is run.
+#pragma once
+
+#include "base/files.hpp"
+#include "collect/probe.hpp"
+
+namespace gpuready {
+
+enum class ProgramKind : std::uint8_t { python, own, system, script };
+
+struct StartedProgram {
+  ProgramKind kind = ProgramKind::script;
+  // What to check: the program, or its Python environment. Empty if that was not found.
+  std::string target;
+};
+
+StartedProgram classify_program(Files& files, const std::string& path, const Variables& variables);
+
+// As collect_software, for what request.command starts.
+void collect_command(const Request& request, Reporter& reporter);
+
+}  // namespace gpuready

@@ -1,0 +1,112 @@
+#include <unistd.h>
+
+#include <csignal>
+
+#include "base/files.hpp"
+#include "base/lists.hpp"
+#include "base/paths.hpp"
+#include "cli/commands.hpp"
+#include "cli/keeping.hpp"
+#include "cli/probes.hpp"
+#include "collect/sharing.hpp"
+#include "facts/allocation.hpp"
+#include "facts/byte_codec.hpp"
+#include "model/placement.hpp"
+#include "render/json.hpp"
+#include "script/shell.hpp"
+
+namespace gpuready {
+namespace {
+
+// Without launchers. What `env` would set is set now, so that the drivers see it too.
+Strings inner_command(const Strings& command) {
+  const auto words = mapped(command, [](const std::string& word) { return ShellWord{word, word}; });
+  const auto skipped = command.size() - unwrapped(words).size();
+  for (const auto& word : std::span(command).first(skipped)) {
+    if (word.contains('=') && !word.starts_with('-') && name_of(command.front()) == "env")
+      setenv(std::string(before(word, "=")).c_str(), std::string(after(word, "=")).c_str(), 1);
+  }
+  return skipped == command.size() ? command
+                                   : Strings(command.begin() + static_cast<std::ptrdiff_t>(skipped), command.end());
+}
+
+// The ranks of a node share a log, in which each thing is said once.
+void tell(const Options& options, const Snapshot& snapshot, const Report& report, double seconds) {
+  auto untold = filtered(report.findings,
+                         [&](const Finding& finding) { return finding.status != Status::pass || options.verbose; });
+  std::optional<RankFile> file;
+  bool is_first = true;
+  if (const auto rank = rank_of(snapshot.context.variables)) {
+    const auto stored =
+        file.emplace("log" + launch_key(), rank->local).lock(std::chrono::seconds(2)) ? file->take() : std::nullopt;
+    std::string_view rest = stored ? std::string_view(*stored) : "";
+    auto told = stored ? take_bytes<Strings>(rest) : Strings{};
+    is_first = !stored;
+    const auto key_of = [](const Finding& finding) {
+      return finding.code + (finding.owner == Owner::node ? join(finding.evidence, "") : finding.subject) +
+             std::string(enum_name(finding.status));
+    };
+    std::erase_if(untold, [&](const Finding& finding) { return contains(told, key_of(finding)); });
+    append(told, mapped(untold, key_of));
+    std::string content;
+    put_bytes(content, told);
+    file->put(std::move(content));
+  }
+  if (!is_first && untold.empty()) return;
+  write_all(STDERR_FILENO, options.format == Format::json
+                               ? check_json(snapshot, report)
+                               : run_text(snapshot, report, untold, seconds, text_options(options, STDERR_FILENO)));
+}
+
+ExitCode become(const std::string& program, Strings command) {
+  auto arguments = mapped(command, [](const std::string& word) { return const_cast<char*>(word.c_str()); });
+  arguments.push_back(nullptr);
+  execvp(program.c_str(), arguments.data());
+  return refuse(formatted("{} could not be started: {}", shell_word(command.front()),
+                          lower(std::generic_category().message(errno))));
+}
+
+}  // namespace
+
+ExitCode run_run(const Options& options) {
+  const auto start = std::chrono::steady_clock::now();
+  const auto& command = options.operands;
+  auto question = options.question;
+  question.is_starting = true;
+  const auto program =
+      command[0].contains('/') ? command[0] : Files().find_program(command[0], variable("PATH")).value_or("");
+  if (!Files().is_program(program))
+    return refuse(formatted("{} is no program{}", shell_word(command[0]),
+                            command[0].contains('/') ? " that can be run" : " on PATH"));
+  // The command inherits how this signal was handled, which the supervisor changes.
+  struct sigaction on_child{};
+  sigaction(SIGCHLD, nullptr, &on_child);
+  const auto inner = inner_command(command);
+  auto request = request_for(options);
+  request.targets.clear();
+  const auto container = read_container_call(inner);
+  request.command = container ? container->command : inner;
+  // Starting a driver opens every GPU that it can see. Gaudi cards are often handed out under another name than "gpu".
+  const bool has_devices = question.gpus.empty() &&
+                           (!in_job_without_gpus(request.variables) || request.variables.has("HABANA_VISIBLE_MODULES"));
+  const Wanted wanted{.devices = has_devices,
+                      .trials = has_devices,
+                      .software = true,
+                      .topology = has_devices && in_job(request.variables),
+                      .site = true,
+                      .is_launch = true};
+  auto snapshot =
+      container ? observe_container(options, wanted, request, *container) : observe(options, wanted, request);
+  auto report = judge(snapshot, question);
+  if (const auto rank = rank_of(request.variables); !rank || rank->local == 0) refresh_profile(options, snapshot);
+  redact_if_asked(options, snapshot, report);
+  const bool is_saved = save_if_asked(options, snapshot, report);
+  tell(options, snapshot, report, std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
+  complain_of_inputs(report);
+  if (const auto code = report.exit_code(options.strict); code != ExitCode::fine) return code;
+  if (!is_saved) return ExitCode::bad_call;
+  sigaction(SIGCHLD, &on_child, nullptr);
+  return become(program, command);
+}
+
+}  // namespace gpuready

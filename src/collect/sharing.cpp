@@ -1,0 +1,140 @@
+#include "collect/sharing.hpp"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+
+#include <thread>
+
+#include "base/files.hpp"
+#include "base/lists.hpp"
+#include "base/paths.hpp"
+#include "facts/byte_codec.hpp"
+#include "facts/codec.hpp"
+
+namespace gpuready {
+namespace {
+
+using namespace std::chrono_literals;
+constexpr std::int64_t lifetime_seconds = 600;
+
+// Empty unless it is the user's alone: another user could otherwise plant a verdict.
+std::string own_folder() {
+  const char* chosen = std::getenv("TMPDIR");
+  auto folder = formatted("{}/gpuready-{}", chosen != nullptr && *chosen == '/' ? chosen : "/tmp", geteuid());
+  mkdir(folder.c_str(), 0700);
+  struct stat status{};
+  const bool is_own = lstat(folder.c_str(), &status) == 0 && S_ISDIR(status.st_mode) && status.st_uid == geteuid() &&
+                      (status.st_mode & 077U) == 0;
+  return is_own ? folder : "";
+}
+
+void remove_expired(const std::string& folder) {
+  for (const auto& path : Files().glob(folder, "ranks-*")) {
+    struct stat status{};
+    if (lstat(path.c_str(), &status) == 0 && status.st_mtime + (2 * lifetime_seconds) < Timestamp::now().seconds)
+      unlink(path.c_str());
+  }
+}
+
+}  // namespace
+
+RankFile::RankFile(const std::string& key, int rank) : rank_(rank) {
+  // The content has this binary's layout.
+  entry_.key = Sighting::of("/proc/self/exe").state + key;
+  const auto folder = own_folder();
+  if (folder.empty()) return;
+  if (rank == 0) remove_expired(folder);
+  const auto path = formatted("{}/ranks-{:016x}", folder, std::hash<std::string>{}(entry_.key));
+  file_ = Descriptor(open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600));
+}
+
+bool RankFile::lock(std::chrono::milliseconds patience) {
+  const auto limit = std::chrono::steady_clock::now() + patience;
+  while (file_ && flock(file_.number(), LOCK_EX | LOCK_NB) != 0) {
+    if (errno != EWOULDBLOCK) file_ = Descriptor();
+    if (file_ && std::chrono::steady_clock::now() >= limit) return false;
+    std::this_thread::sleep_for(3ms);
+  }
+  return true;
+}
+
+void RankFile::unlock() { flock(file_.number(), LOCK_UN); }
+
+std::optional<std::string> RankFile::take() {
+  std::string bytes(std::clamp<off_t>(lseek(file_.number(), 0, SEEK_END), 0, Files::largest_text_bytes), '\0');
+  if (pread(file_.number(), bytes.data(), bytes.size(), 0) != std::ssize(bytes)) return std::nullopt;
+  try {
+    std::string_view rest = bytes;
+    auto found = take_bytes<Entry>(rest);
+    if (found.key != entry_.key || contains(found.ranks, rank_) ||
+        found.written.seconds + lifetime_seconds < Timestamp::now().seconds)
+      return std::nullopt;
+    entry_ = std::move(found);
+  } catch (const Damaged&) {
+    return std::nullopt;
+  }
+  write();
+  return entry_.content;
+}
+
+void RankFile::put(std::string content) {
+  entry_.content = std::move(content);
+  entry_.written = Timestamp::now();
+  write();
+}
+
+void RankFile::write() {
+  add_once(entry_.ranks, rank_);
+  std::string bytes;
+  put_bytes(bytes, entry_);
+  if (ftruncate(file_.number(), 0) == 0 && lseek(file_.number(), 0, SEEK_SET) == 0) write_all(file_.number(), bytes);
+}
+
+void collect_once(std::span<const Probe> probes, const Request& request, const Supervision& supervision, int rank,
+                  const std::function<std::string(const Probe&)>& key_of, Snapshot& snapshot) {
+  std::map<std::string, RankFile> files;
+  std::map<std::string, Strings> published;
+  auto recording = supervision;
+  recording.on_facts = [&](const std::string& probe, std::string_view facts) { published[probe].emplace_back(facts); };
+  const auto replay = [&](const Probe& probe) {
+    auto& file = files.at(probe.name);
+    const auto content = file.take();
+    if (!content) return false;
+    file.unlock();
+    std::string_view rest = *content;
+    for (const auto& facts : take_bytes<Strings>(rest)) decode_into(snapshot, facts);
+    return true;
+  };
+  const auto lead = [&](std::span<const Probe> own) {
+    collect(own, request, recording, snapshot);
+    for (const auto& probe : own) {
+      if (!files.contains(probe.name)) continue;
+      if (const auto ending = snapshot.interruptions.find(probe.name); ending != snapshot.interruptions.end())
+        published[probe.name].push_back(encode({.interruptions = {*ending}}));
+      std::string content;
+      put_bytes(content, published[probe.name]);
+      files.at(probe.name).put(std::move(content));
+      files.at(probe.name).unlock();
+    }
+  };
+  std::vector<Probe> own;
+  std::vector<Probe> awaited;
+  for (const auto& probe : probes) {
+    const auto key = key_of(probe);
+    if (probe.applies != nullptr && !probe.applies(request)) continue;
+    if (!key.empty() && !files.try_emplace(probe.name, probe.name + key, rank).first->second.lock(0ms)) {
+      awaited.push_back(probe);
+    } else if (key.empty() || !replay(probe)) {
+      own.push_back(probe);
+    }
+  }
+  lead(own);
+  // No lock is held while waiting for another.
+  for (const auto& probe : awaited) {
+    if (!files.at(probe.name).lock(supervision.deadline + 5s)) files.erase(probe.name);
+    if (!files.contains(probe.name) || !replay(probe)) lead({&probe, 1});
+  }
+}
+
+}  // namespace gpuready

@@ -1,0 +1,107 @@
+#include "facts/documents.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "base/files.hpp"
+#include "facts/shapes.hpp"
+
+namespace gpuready {
+namespace {
+
+using Json = nlohmann::json;
+constexpr int deepest = 64;
+
+template <class T>
+void take_json(const Json& json, T& value, std::string_view key) {
+  const auto expect = [&](bool holds) {
+    if (!holds) throw Damaged(formatted("is damaged: \"{}\" has the wrong kind of value", key));
+  };
+  if constexpr (std::is_enum_v<T> || IsSpelled<T>) {
+    expect(json.is_string());
+    std::optional<T> parsed;
+    if constexpr (std::is_enum_v<T>) {
+      parsed = enum_named<T>(json.get_ref<const std::string&>());
+    } else {
+      parsed = T::parse(json.get_ref<const std::string&>());
+    }
+    expect(parsed.has_value());
+    value = *parsed;
+  } else if constexpr (std::same_as<T, int>) {
+    expect(json.is_number_unsigned() && json <= 1'000'000);
+    value = json.get<int>();
+  } else if constexpr (std::same_as<T, std::string>) {
+    expect(json.is_string());
+    value = json.get<std::string>();
+  } else if constexpr (IsOptional<T>) {
+    if (!json.is_null()) take_json(json, value.emplace(), key);
+  } else if constexpr (IsVector<T>) {
+    expect(json.is_array());
+    for (const auto& item : json) take_json(item, value.emplace_back(), key);
+  } else if constexpr (IsMap<T>) {
+    expect(json.is_object());
+    for (const auto& [name, item] : json.get_ref<const Json::object_t&>()) take_json(item, value[name], key);
+  } else {
+    expect(json.is_object());
+    const auto take_field = [&](std::string_view name, auto& field) {
+      if (const auto found = json.find(name); found != json.end()) take_json(*found, field, name);
+    };
+    value.fields([&](std::string_view names, auto&... fields) { (take_field(take_name(names), fields), ...); });
+  }
+}
+
+std::expected<Document, std::string> read_document(const std::string& path) {
+  const auto text = Files().read(path, largest_document_bytes + 1);
+  if (!text) return std::unexpected(text.error().reason);
+  if (text->size() > largest_document_bytes) return std::unexpected("is larger than the 64 MiB that a report may have");
+  auto document = parse_document(*text);
+  if (document && !document->schema) return std::unexpected("is no report of gpuready's: it has no \"schema\"");
+  return document;
+}
+
+}  // namespace
+
+std::expected<Document, std::string> parse_document(std::string_view text) {
+  if (trim(text).empty()) return std::unexpected("is empty");
+  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff"))
+    return std::unexpected("is UTF-16; save it as UTF-8");
+  // The facts are most of a report, and are never read back.
+  const auto keep = [](int depth, Json::parse_event_t event, const Json& parsed) {
+    if (depth > deepest) throw Damaged(formatted("is nested deeper than {} levels", deepest));
+    return depth != 1 || event != Json::parse_event_t::key || parsed != "facts";
+  };
+  try {
+    const auto json = Json::parse(text, keep);
+    if (!json.is_object()) return std::unexpected("is no JSON object");
+    if (const auto schema = json.find("schema");
+        schema != json.end() && schema->is_number() && *schema != newest_schema)
+      return std::unexpected(formatted("has format {}, and this gpuready reads format {}; use a newer gpuready",
+                                       schema->dump(), newest_schema));
+    Document document;
+    take_json(json, document, "");
+    return document;
+  } catch (const Json::parse_error& error) {
+    return std::unexpected(error.byte > text.size() ? "is cut short"
+                                                    : formatted("is not JSON, from byte {} on", error.byte));
+  } catch (const Json::out_of_range&) {
+    return std::unexpected("holds a number that is too large");
+  } catch (const Damaged& damage) {
+    return std::unexpected(damage.what());
+  }
+}
+
+std::expected<Document, std::string> read_saved_report(const std::string& path) {
+  auto document = read_document(path);
+  if (document && (!document->record || !document->findings || document->record->node.machine.empty()))
+    return std::unexpected("is no saved check; make one with gpuready check --save FILE");
+  return document;
+}
+
+std::expected<std::vector<NodeRecord>, std::string> read_nodes(const std::string& path) {
+  auto document = read_document(path);
+  if (!document) return std::unexpected(document.error());
+  if (document->record && !document->record->node.machine.empty()) return std::vector{document->record->node};
+  if (document->nodes) return std::move(*document->nodes);
+  return std::unexpected("describes no node; make one with gpuready check --save FILE");
+}
+
+}  // namespace gpuready

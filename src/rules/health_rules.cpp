@@ -1,0 +1,172 @@
+// What NVML says of each GPU. What is normal at idle is not mentioned.
+#include "base/lists.hpp"
+#include "facts/allocation.hpp"
+#include "rules/blame.hpp"
+#include "rules/rules.hpp"
+
+namespace gpuready {
+namespace {
+
+constexpr std::uint64_t idle = 0x01;
+
+class HealthJudge {
+ public:
+  HealthJudge(const Case& context, const CudaDevice& device, const GpuHealth& health)
+      : context_(&context), device_(&device), health_(&health) {}
+
+  Findings judge() {
+    judge_memory();
+    judge_speed();
+    judge_sharing();
+    if (findings_.empty() && (health_->uncorrected_errors || health_->clock_reasons))
+      findings_.push_back({.code = "health-normal",
+                           .owner = Owner::node,
+                           .subject = label(),
+                           .summary = "NVML reports no fault",
+                           .cause = "normal"});
+    return std::move(findings_);
+  }
+
+ private:
+  [[nodiscard]] std::string label() const { return formatted("GPU {}", device_->index); }
+
+  Finding& add(const char* code, Status status, const std::string& what, const std::string& for_the_admins) {
+    return findings_.emplace_back(
+        Finding{.code = code,
+                .status = status,
+                .owner = Owner::node,
+                .subject = label(),
+                .summary = label() + " " + what,
+                .evidence = {formatted("It is {} at {} ({}).", device_->name, device_->address.value_or(PciAddress{}),
+                                       device_->uuid)},
+                .fixes = node_fixes(*context_, for_the_admins)});
+  }
+
+  void judge_memory() {
+    const auto* reset = "Ask the admins to drain the node and reset the GPU.";
+    if (health_->error == 15) {
+      add("gpu-lost", Status::fail, "has fallen off the bus", "Ask the admins to drain and restart the node.");
+    } else if (health_->remap_failed == true) {
+      add("memory-failing", Status::fail, "has bad memory rows that could not be remapped",
+          "Ask the admins to drain the node; the GPU needs replacing.");
+    } else if (health_->uncorrected_errors > 0U) {
+      add("memory-errors", Status::warn,
+          formatted("has had {} since its driver was loaded",
+                    counted(*health_->uncorrected_errors, "uncorrected ECC error")),
+          reset);
+    } else if (health_->remap_pending == true || health_->retirement_pending == true) {
+      add("reset-pending", Status::warn, "has bad memory that stays in use until it is reset", reset);
+    } else if (health_->error || health_->recovery_action > 0U) {
+      add("reset-pending", health_->error ? Status::fail : Status::warn, "needs a reset or a restart, its driver says",
+          reset);
+    }
+  }
+
+  void judge_speed() {
+    const auto reasons = health_->clock_reasons.value_or(0);
+    if ((reasons & idle) != 0) return;
+    Strings causes;
+    for (const auto& [bits, cause] :
+         {std::pair(0x60U, "it is too hot"), std::pair(0x80U, "the power supply is braking it")}) {
+      if ((reasons & bits) != 0) causes.emplace_back(cause);
+    }
+    if (causes.empty() && (reasons & 0x08U) != 0) causes.emplace_back("its hardware has cut the clocks");
+    if (!causes.empty())
+      add("gpu-throttled", Status::warn, "is slowed down: " + listed(causes),
+          "Ask the admins to look at the node's cooling and power.");
+    if (health_->link_width > 0U && health_->link_width < health_->widest_link) {
+      add("link-narrow", Status::warn,
+          formatted("has {} of its {} PCIe lanes, so copies are slower", *health_->link_width, *health_->widest_link),
+          "Ask the admins whether the slot is that narrow, or the card needs reseating.");
+    }
+  }
+
+  void judge_sharing() {
+    const auto& variables = context_->variables();
+    // Then the other processes are meant to be there.
+    if (health_->has_mig == true || variables.has("SLURM_SHARDS_ON_NODE") || variables.has("CUDA_MPS_PIPE_DIRECTORY") ||
+        !health_->processes)
+      return;
+    const auto others = filtered(*health_->processes, [](const GpuProcess& process) { return !process.is_own; });
+    if (others.empty()) return;
+    std::uint64_t bytes = 0;
+    for (const auto& process : others) bytes += process.memory_bytes.value_or(0);
+    // Less than any CUDA context: a monitor, or an MPS server that is waiting.
+    if (bytes < (64U << 20U) &&
+        std::ranges::all_of(others, [](const GpuProcess& process) { return process.memory_bytes.has_value(); }))
+      return;
+    auto& finding = add("gpu-shared", Status::warn,
+                        formatted("is in use by someone else{}", bytes > 0 ? ", who holds " + size_text(bytes) : ""),
+                        in_job(variables) ? "Ask the admins to look for processes that an earlier job left."
+                                          : "Choose a free GPU with CUDA_VISIBLE_DEVICES; nvidia-smi shows which.");
+    finding.evidence.push_back(
+        "The process ids are " +
+        listed(mapped(others, [](const GpuProcess& process) { return std::to_string(process.id); })) + ".");
+  }
+
+  const Case* context_;
+  const CudaDevice* device_;
+  const GpuHealth* health_;
+  Findings findings_;
+};
+
+// Where CUDA has failed, NVML often knows why.
+void explain_failure(const GpuHealth& health, Report& report) {
+  for (auto& finding : report.findings) {
+    if (finding.status != Status::fail || finding.owner != Owner::node) continue;
+    if (finding.code == "fabric-not-ready" && (health.fabric_state == 1 || health.fabric_state == 2))
+      add_once(finding.evidence, formatted("NVML says that the fabric has {}.",
+                                           health.fabric_state == 1 ? "not been started" : "not finished starting"));
+    if (finding.code == "driver-sees-no-gpu" && health.has_mig == true)
+      add_once(finding.evidence, "MIG is on, and this process was given no instance.");
+    if (health.error)
+      add_once(finding.evidence, health.error == 15 ? "NVML says that a GPU has fallen off the bus."
+                                                    : "NVML says that a GPU needs a reset.");
+  }
+}
+
+std::optional<Finding> judge_compute_mode(const Case& context, const std::vector<CudaDevice>& devices) {
+  constexpr int exclusive = 3;
+  const auto tasks =
+      parse_number(before(before(context.variables()["SLURM_STEP_TASKS_PER_NODE"], ","), "(")).value_or(1);
+  if (!contains(devices, exclusive, &CudaDevice::compute_mode) || tasks < 2 ||
+      context.variables().has("CUDA_MPS_PIPE_DIRECTORY"))
+    return std::nullopt;
+  const auto on_node = parse_number(context.variables()["SLURM_GPUS_ON_NODE"]).value_or(0);
+  // Each task is bound to a GPU of its own.
+  if (devices.size() == 1 && tasks <= on_node) return std::nullopt;
+  return Finding{
+      .code = "gpu-exclusive",
+      .status = Status::warn,
+      .subject = "the step",
+      .summary = formatted("{} see GPUs that admit one process each", counted(static_cast<std::size_t>(tasks), "task")),
+      .evidence = {"A task that touches another's GPU stops with \"busy or unavailable\"."},
+      .fixes = {advice(tasks > on_node ? "Start one task for each GPU."
+                                       : "Have each task choose its device before any other GPU call, as with "
+                                         "torch.cuda.set_device(local_rank).")}};
+}
+
+}  // namespace
+
+void judge_health(const Case& context, Report& report) {
+  const auto& node = context.snapshot.node;
+  const auto devices = node.cuda && node.cuda->devices ? *node.cuda->devices : std::vector<CudaDevice>{};
+  report.add(judge_compute_mode(context, devices));
+  if (!node.health) return;
+  if (node.health->why().code == 18 && !devices.empty()) {
+    report.add(Finding{
+        .code = "driver-mismatch",
+        .status = Status::warn,
+        .owner = Owner::node,
+        .subject = "libnvidia-ml.so.1",
+        .summary = "NVML is of another release than the kernel module, so nvidia-smi and NCCL will fail",
+        .fixes = node_fixes(context, "Ask the admins to restart the node, which has had its driver upgraded.")});
+  }
+  for (const auto& health : node.health->value.value_or(std::vector<GpuHealth>{})) {
+    const auto* device = find_by(devices, health.device, &CudaDevice::index);
+    if (device == nullptr) explain_failure(health, report);
+    if (device != nullptr) append(report.findings, HealthJudge(context, *device, health).judge());
+  }
+}
+
+}  // namespace gpuready

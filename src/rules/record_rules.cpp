@@ -1,0 +1,45 @@
+// Saved nodes and the profile: how old they are, and whether they could be read.
+#include "base/lists.hpp"
+#include "model/records.hpp"
+#include "rules/rules.hpp"
+
+namespace gpuready {
+
+void judge_records(const Case& context, Report& report) {
+  const auto& snapshot = context.snapshot;
+  const auto today = snapshot.node.host ? snapshot.node.host->time : Timestamp{};
+  for (const auto& node : context.question.nodes) {
+    Finding finding{.code = "node-saved",
+                    .subject = node.name,
+                    .summary = formatted("{} ({}) is as it was saved on {}", node.name, gpus_text(node),
+                                         node.taken.age_text(today))};
+    if (node.gpus.empty()) {
+      finding.status = Status::not_checked;
+      finding.fixes = {advice("Save a report where a GPU works, as in: srun --gres=gpu:1 gpuready --save node.json")};
+    }
+    report.findings.push_back(std::move(finding));
+  }
+  std::optional<Timestamp> oldest;
+  Strings types;
+  for (const auto& offer : context.targets.offers) {
+    if (!offer.measured) continue;
+    oldest = std::min(oldest.value_or(*offer.measured), *offer.measured);
+    add_once(types, offer.label());
+  }
+  if (oldest) {
+    report.add(Finding{.code = "profile-used",
+                       .subject = "the cluster",
+                       .summary = formatted("{} as measured on {}; `gpuready survey` measures again", listed(types),
+                                            oldest->age_text(today))});
+  }
+  for (const auto& [path, reason] : snapshot.profile ? snapshot.profile->unreadable : std::vector<BadPath>{}) {
+    report.add(Finding{.code = "profile-unreadable",
+                       .status = Status::not_checked,
+                       .subject = path,
+                       .summary = formatted("{} {}, so it was left out", shell_word(path), reason),
+                       .fixes = {advice("Measure the cluster again with `gpuready survey`, or remove the file.")},
+                       .cause = reason});
+  }
+}
+
+}  // namespace gpuready
