@@ -25,6 +25,7 @@ find_package(nlohmann_json REQUIRED)
 set(ZLIB_USE_STATIC_LIBS ON)
 find_package(ZLIB REQUIRED)
 find_library(ZSTD_LIBRARY libzstd.a REQUIRED)
+find_path(EIGEN_INCLUDE_DIR Eigen/Core PATH_SUFFIXES eigen3 REQUIRED)
 find_path(TOML_INCLUDE_DIR toml++/toml.h REQUIRED)
 
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion -Wno-missing-field-initializers
@@ -40,11 +41,11 @@ add_compile_definitions(_GLIBCXX_ASSERTIONS)
 
 include(cmake/embed.cmake)
 file(GLOB embedded CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}"
-     data/*.toml docs/codes/*.md kernels/*/* probes/*/*.py templates/*.sh)
+     data/*.toml docs/codes/*.md kernels/*/* src/render/*.html probes/*/*.py templates/*.sh)
 embed_files("${PROJECT_BINARY_DIR}/embedded.cpp" ${embedded})
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp probes/*.cpp)
-list(FILTER sources EXCLUDE REGEX "src/cli/")
+list(FILTER sources EXCLUDE REGEX "src/cli/|/built_in/")
 add_library(gpuready_core STATIC ${sources} "${PROJECT_BINARY_DIR}/embedded.cpp")
 target_include_directories(gpuready_core PUBLIC src .)
 target_include_directories(gpuready_core SYSTEM PUBLIC "${TOML_INCLUDE_DIR}")
@@ -56,6 +57,21 @@ if(GPUREADY_SANITIZE)
 endif()
 # A module's older libstdc++ must not stop gpuready, and a driver must not bind to gpuready's copy.
 target_link_options(gpuready_core PUBLIC -static-libstdc++ -static-libgcc -Wl,--gc-sections)
+
+# built_in_matmul(UNIT [COMPILER OPTION...]): the binary chooses among these as it runs.
+function(built_in_matmul unit)
+  add_library(matmul_${unit} OBJECT probes/host/built_in/multiply.cpp)
+  target_include_directories(matmul_${unit} PRIVATE .)
+  target_include_directories(matmul_${unit} SYSTEM PRIVATE "${EIGEN_INCLUDE_DIR}")
+  target_compile_definitions(matmul_${unit} PRIVATE UNIT=multiply_${unit} Eigen=Eigen_${unit} EIGEN_MPL2_ONLY EIGEN_NO_DEBUG)
+  target_compile_options(matmul_${unit} PRIVATE -O2 -Wno-uninitialized ${ARGN})
+  target_sources(gpuready_core PRIVATE $<TARGET_OBJECTS:matmul_${unit}>)
+endfunction()
+built_in_matmul(baseline)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  built_in_matmul(avx2 -mavx2 -mfma)
+  built_in_matmul(avx512 -mavx512f -mavx512dq -mfma)
+endif()
 
 file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.cpp)
 add_executable(gpuready ${cli_sources})

@@ -28,9 +28,15 @@
     if (thread == 0) units[group] = 0;                                                             \
   }
 
+#ifdef BENCH
+#include "product.h"
+kernel __attribute__((reqd_work_group_size(THREADS, 1, 1))) void product(global const float* a, global const float* b,
+                                                                         global float* c, unsigned n, unsigned tiles){
+    PRODUCT(global const float*, global float*, (unsigned)GROUP, (unsigned)THREAD)}
+#endif
 #ifdef FP32
 MATMUL(matmul_fp32, float)
 #endif
 #ifdef FP64
-MATMUL(matmul_fp64, double)
+    MATMUL(matmul_fp64, double)
 #endif

@@ -37,7 +37,7 @@ from_debian() {
 need_compiler() {
   if [[ $route == debian ]]; then
     from_debian g++ cmake ninja-build catch2 libcli11-dev libfmt-dev libtomlplusplus-dev nlohmann-json3-dev zlib1g-dev \
-      libzstd-dev libhwloc15
+      libzstd-dev libeigen3-dev libhwloc15
     cmake=/usr/bin/cmake cmake_options=() tidy_options=()
     return
   fi
@@ -46,7 +46,7 @@ need_compiler() {
   triple=$(uname -m)-conda-linux-gnu
   # The old sysroot is what lets the binary run wherever glibc is 2.28 or later.
   from_conda toolchain "gxx_$platform=15" "sysroot_$platform=2.28" cmake ninja catch2 cli11 fmt nlohmann_json tomlplusplus zlib \
-    zstd-static libhwloc
+    zstd-static eigen=3.4 libhwloc
   # conda's compiler writes its own folder into every binary's RPATH, which dlopen would search first.
   sed -i 's/%{!static:-rpath [^}]*}//' "$prefix"/lib/gcc/*/*/specs
   cmake=$prefix/bin/cmake
@@ -58,7 +58,7 @@ need_compiler() {
 need_test_packages() {
   [[ $route == debian ]] || { ((EUID == 0)) && command -v apt-get >/dev/null; } || return 0
   from_debian libze1 libze-dev intel-opencl-icd pocl-opencl-icd ocl-icd-opencl-dev llvm-spirv-14 libhwloc-dev hwloc-nox time \
-    slurmctld slurmd slurm-client munge iproute2 lmod shellcheck
+    slurmctld slurmd slurm-client munge iproute2 lmod shellcheck libopenblas0-pthread procps chromium
 }
 
 need_test_tools() {

@@ -19,5 +19,8 @@ export -f as_rank
 MASTER_ADDR=$(scontrol show hostnames "$SLURM_JOB_NODELIST" | head -n 1)
 export MASTER_ADDR MASTER_PORT=$((20000 + SLURM_JOB_ID % 10000))
 
+# The other nodes would wait for one that has failed, so all are proved first.
+((SLURM_JOB_NUM_NODES == 1)) || <SRUN> bash -c 'as_rank "$@"' rank <RUN> true
+
 # gpuready stops the job in its first second if it cannot work, and otherwise becomes the command.
 <SRUN> bash -c 'as_rank "$@"' rank <RUN> <COMMAND>

@@ -27,6 +27,7 @@ function(fake_library name soname)
 endfunction()
 fake_library(cuda libcuda.so.1 fakes/libcuda.cpp fakes/ptx_machine.cpp fakes/script.cpp)
 fake_library(nvml libnvidia-ml.so.1 fakes/libnvml.cpp fakes/script.cpp)
+fake_library(cublas libcublas.so.12 fakes/libcublas.cpp fakes/script.cpp)
 fake_library(hip libamdhip64.so.6 fakes/libamdhip.cpp fakes/script.cpp)
 fake_library(xe xe_kernel.so fakes/xe_kernel.cpp)
 # These are Debian's, which conda's compiler does not look at by itself.

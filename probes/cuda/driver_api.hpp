@@ -22,6 +22,7 @@ inline constexpr Call<int*, int, int> device_get_attribute{"cuDeviceGetAttribute
 inline constexpr Call<char*, int, int> device_get_pci_bus_id{"cuDeviceGetPCIBusId"};
 inline constexpr Call<Uuid*, int> device_get_uuid{"cuDeviceGetUuid_v2", "cuDeviceGetUuid"};
 inline constexpr Call<std::size_t*, int> device_total_memory{"cuDeviceTotalMem_v2"};
+inline constexpr Call<std::size_t*, std::size_t*> memory_info{"cuMemGetInfo_v2"};
 inline constexpr Call<Handle*, int> context_retain{"cuDevicePrimaryCtxRetain"};
 inline constexpr Call<int> context_release{"cuDevicePrimaryCtxRelease_v2", "cuDevicePrimaryCtxRelease"};
 inline constexpr Call<Handle> context_set_current{"cuCtxSetCurrent"};

@@ -8,6 +8,7 @@
 #include "base/paths.hpp"
 #include "collect/grants.hpp"
 #include "collect/toolkit.hpp"
+#include "probes/cuda/bench.hpp"
 #include "probes/cuda/driver_api.hpp"
 #include "probes/cuda/grant.hpp"
 #include "probes/cuda/health.hpp"
@@ -130,6 +131,15 @@ void prove_devices(const Driver& shared, const std::vector<CudaDevice>& devices,
 }  // namespace
 
 void collect_cuda(const Request& request, Reporter& reporter) {
+  // The JIT would otherwise write to ~/.nv.
+  setenv("CUDA_CACHE_DISABLE", "1", 1);
+  if (request.bench) {
+    return reporting_failure(reporter, [&] {
+      const Driver driver(SharedLibrary::open("libcuda.so.1").value(), reporter);
+      driver(cuda::init, 0);
+      time_cuda(driver, describe_device(driver, request.bench->device), *request.bench, reporter);
+    });
+  }
   Files files;
   Snapshot snapshot;
   reporter.step("reading /proc/driver/nvidia");
@@ -138,9 +148,6 @@ void collect_cuda(const Request& request, Reporter& reporter) {
   reporter.step("reading the toolkit's version");
   snapshot.context.toolkit = find_toolkit(files, request.variables);
   reporter.publish(snapshot);
-
-  // The JIT would otherwise write to ~/.nv.
-  setenv("CUDA_CACHE_DISABLE", "1", 1);
   const auto library = open_vendor_library(std::array{"libcuda.so.1"}, reporter, facts.library);
   // Only a driver's own file is named for its release.
   if (facts.library && facts.library->release < Version(100)) facts.library.value->release.reset();

@@ -49,6 +49,12 @@ std::vector<int> allowed_cores() {
   return cores;
 }
 
+std::optional<std::uint64_t> meminfo_bytes(Files& files, const Request& request, std::string_view key) {
+  const auto text = files.text(request.system_path("/proc/meminfo"), 256);
+  const auto kib = parse_number<std::uint64_t>(before(keyed_value(text, key, ':').value_or(""), " "));
+  return kib ? std::optional(*kib * 1024) : std::nullopt;
+}
+
 Limits read_limits(Files& files, const Request& request, const HostFacts& host) {
   std::uint64_t cores = allowed_cores().size();
   for (const auto& folder : cgroup_folders(files, request, "cpu")) {
@@ -68,7 +74,8 @@ Limits read_limits(Files& files, const Request& request, const HostFacts& host) 
           .memory_bytes = memory,
           .in_container = in_docker || has("/.singularity.d") || is_set("APPTAINER_CONTAINER") ||
                           is_set("SINGULARITY_CONTAINER") || is_set("ENROOT_PID"),
-          .affinity = allowed_cores()};
+          .affinity = allowed_cores(),
+          .available_bytes = meminfo_bytes(files, request, "MemAvailable")};
 }
 
 }  // namespace gpuready

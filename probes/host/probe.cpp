@@ -56,8 +56,6 @@ HostFacts read_host(Files& files, const Request& request) {
   uname(&names);
   // The first record is enough, and the kernel makes each one on demand.
   const auto cpu = files.text(request.system_path("/proc/cpuinfo"), 1024);
-  const auto memory = files.text(request.system_path("/proc/meminfo"), 256);
-  const auto memory_kib = parse_number<std::uint64_t>(before(keyed_value(memory, "MemTotal", ':').value_or(""), " "));
   HostFacts host{.name = names.nodename,
                  .system = system_name(files, request),
                  .kernel = names.release,
@@ -65,7 +63,7 @@ HostFacts read_host(Files& files, const Request& request) {
                  .glibc = Version::parse(gnu_get_libc_version()),
                  .cpu_model = std::string(keyed_value(cpu, "model name", ':').value_or(names.machine)),
                  .cores = static_cast<int>(sysconf(_SC_NPROCESSORS_ONLN)),
-                 .memory_bytes = memory_kib.value_or(0) * 1024,
+                 .memory_bytes = meminfo_bytes(files, request, "MemTotal").value_or(0),
                  .time = Timestamp::now()};
   read_bus(files, request.system_path("/sys/bus/pci/devices"), host);
   return host;

@@ -10,4 +10,7 @@ void collect_host(const Request& request, Reporter& reporter);
 // The matmul on every core that this process may use.
 void collect_cpu_trial(const Request& request, Reporter& reporter);
 
+// For request.bench, with the best BLAS that there is.
+void collect_cpu_timings(const Request& request, Reporter& reporter);
+
 }  // namespace gpuready

@@ -20,6 +20,13 @@ struct DriverProperties {
   std::uint32_t version = 0;
 };
 
+struct MemoryProperties {
+  Tagged<0x7> tag;
+  std::array<std::uint32_t, 3> flags_and_speeds{};
+  std::uint64_t total_bytes = 0;
+  std::array<char, 256> name{};
+};
+
 struct DeviceProperties {
   Tagged<0x3> tag;
   std::uint32_t type = 0;
@@ -118,7 +125,9 @@ inline constexpr Call<Handle, Handle, const QueueDescription*, Handle*> queue_cr
 inline constexpr Call<Handle, Handle, const ListDescription*, Handle*> list_create{"zeCommandListCreate"};
 inline constexpr Call<Handle, void*, const void*, std::size_t, Handle, Count, Handle*> append_copy{
     "zeCommandListAppendMemoryCopy"};
-inline constexpr Call<Handle, Handle, Count, Handle*> append_barrier{"zeCommandListAppendBarrier"};
+inline constexpr Call<Handle> list_destroy{"zeCommandListDestroy"};
+inline constexpr Call<Handle, void*> free_memory{"zeMemFree"};
+inline constexpr Call<Handle, Count*, MemoryProperties*> memory_properties{"zeDeviceGetMemoryProperties"};
 inline constexpr Call<Handle, Handle, const GroupCount*, Handle, Count, Handle*> append_launch{
     "zeCommandListAppendLaunchKernel"};
 inline constexpr Call<Handle> list_close{"zeCommandListClose"};

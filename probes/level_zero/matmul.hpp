@@ -15,4 +15,7 @@ struct Tile {
 // has no exclusive mode that would make that matter sooner.
 void run_matmul(const Driver& driver, const Tile& tile, Trial& trial);
 
+// Throws CallFailed.
+void time_tile(const Driver& driver, const Tile& tile, const BenchOrder& order, Reporter& reporter);
+
 }  // namespace gpuready::ze

@@ -6,6 +6,7 @@
 #include "base/files.hpp"
 #include "base/lists.hpp"
 #include "base/paths.hpp"
+#include "collect/benchmark.hpp"
 #include "collect/grants.hpp"
 #include "collect/trials.hpp"
 #include "probes/level_zero/matmul.hpp"
@@ -137,6 +138,10 @@ void collect_level_zero(const Request& request, Reporter& reporter) {
     reporter.publish(snapshot);
   }
   if (!facts.devices || !request.may_compute()) return;
+  if (request.bench) {
+    const auto first = std::ranges::find(found.trials, request.bench->device, &Trial::device) - found.trials.begin();
+    return reporting_failure(reporter, [&] { ze::time_tile(driver, found.tiles.at(first), *request.bench, reporter); });
+  }
   const auto run = [&](Trial& trial, std::size_t index) {
     ze::run_matmul(driver.for_device(trial.device), found.tiles[index], trial);
   };

@@ -4,6 +4,7 @@
 #include "base/files.hpp"
 #include "base/lists.hpp"
 #include "base/paths.hpp"
+#include "collect/benchmark.hpp"
 #include "collect/grants.hpp"
 #include "collect/trials.hpp"
 
@@ -19,6 +20,7 @@ constexpr Call<unsigned> init{"hipInit"};
 constexpr Call<int*> device_count{"hipGetDeviceCount"};
 constexpr Call<char*, int, int> device_name{"hipDeviceGetName"};
 constexpr Call<char*, int, int> device_pci{"hipDeviceGetPCIBusId"};
+constexpr Call<std::size_t*, std::size_t*> memory_info{"hipMemGetInfo"};
 constexpr Call<int> set_device{"hipSetDevice"};
 constexpr Call<Handle*, const void*> module_load{"hipModuleLoadData"};
 constexpr ModuleCalls module_calls{.get_function = {"hipModuleGetFunction"},
@@ -71,7 +73,8 @@ Observed<std::vector<HipDevice>> start_runtime(const Driver& driver) {
 }
 
 // A code object fits one target only. Where the target is not known, each is offered.
-void run_matmul(const Driver& driver, const std::string& target, unsigned width, Trial& trial) {
+// Chooses the device too. Throws CallFailed.
+Handle load_kernels(const Driver& driver, const std::string& target, Trial& trial) {
   driver(set_device, trial.device);
   Missing refusal{.reason = Absence::absent,
                   .detail = "gpuready has no kernel for " + (target.empty() ? "this GPU" : target)};
@@ -82,9 +85,16 @@ void run_matmul(const Driver& driver, const std::string& target, unsigned width,
     if (error && !target.empty()) refusal = *error;
     if (error) continue;
     trial.kernel = before(name_of(file.path), ".");
-    return run_module(driver, module_calls, module, width, trial);
+    return module;
   }
-  trial.error = refusal;
+  throw CallFailed(refusal);
+}
+
+void time_device(const Driver& driver, Handle module, const BenchOrder& order, Reporter& reporter) {
+  Timings timings;
+  if (std::size_t free = 0, total = 0; !driver.attempt(memory_info, &free, &total)) timings.free_bytes = free;
+  const auto memory = memory_of(driver.quiet(), module_calls);
+  time_products("device", timings, &memory, {own_kernel(driver.quiet(), module_calls, module)}, order, reporter);
 }
 
 }  // namespace
@@ -110,9 +120,15 @@ void collect_rocm(const Request& request, Reporter& reporter) {
   const auto run = [&](Trial& trial, std::size_t index) {
     const auto* known = facts.gpu_at(facts.devices->at(index).address);
     const auto gpu = known != nullptr ? *known : KfdGpu{};
-    run_matmul(driver.for_device(trial.device), overridden_target(request.variables).value_or(gpu.target),
-               static_cast<unsigned>(gpu.compute_units), trial);
+    const auto own = driver.for_device(trial.device);
+    Handle module = load_kernels(own, overridden_target(request.variables).value_or(gpu.target), trial);
+    if (request.bench) return time_device(own, module, *request.bench, reporter);
+    run_module(own, module_calls, module, static_cast<unsigned>(gpu.compute_units), trial);
   };
+  if (request.bench) {
+    Trial trial{.device = request.bench->device};
+    return reporting_failure(reporter, [&] { run(trial, trial.device); });
+  }
   const auto trials =
       mapped(*facts.devices, [](const HipDevice& device) { return Trial{.device = device.index, .units = 1}; });
   const auto card_of = [&](const HipDevice& device) {

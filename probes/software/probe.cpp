@@ -8,6 +8,7 @@
 #include "probes/software/environment.hpp"
 #include "probes/software/inspect.hpp"
 #include "probes/software/programs.hpp"
+#include "probes/software/storage.hpp"
 #include "probes/software/wheel.hpp"
 
 namespace gpuready {
@@ -120,7 +121,12 @@ class TargetReader {
 void collect_software(const Request& request, Reporter& reporter) {
   reporter.step("reading the cache");
   const SoftwareCache cache(request);
-  if (auto cached = cache.load()) return reporter.publish({.software = std::move(cached)});
+  const auto publish = [&](const Snapshot& snapshot) {
+    reporter.publish(snapshot);
+    reporter.step("reading permissions and free space");
+    if (request.is_shared) reporter.publish({.context = {.storage = read_storage(*snapshot.software, request)}});
+  };
+  if (auto cached = cache.load()) return publish({.software = std::move(cached)});
   // Growing and trimming sixteen threads' heaps in small steps costs an eighth of the time.
   mallopt(M_TOP_PAD, 4 << 20);
   mallopt(M_TRIM_THRESHOLD, 64 << 20);
@@ -136,7 +142,7 @@ void collect_software(const Request& request, Reporter& reporter) {
     reader.read(target);
   }
   const Snapshot snapshot{.software = reader.finish()};
-  reporter.publish(snapshot);
+  publish(snapshot);
   const bool worth_keeping = !snapshot.software->targets.empty() && snapshot.software->bad_inputs.empty();
   if (auto sightings = request.use_cache && worth_keeping ? files.sightings() : std::nullopt)
     cache.store(*snapshot.software, std::move(*sightings));

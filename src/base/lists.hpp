@@ -7,6 +7,7 @@
 #include <set>
 #include <span>
 #include <type_traits>
+#include <utility>
 #include <vector>
 
 namespace gpuready {

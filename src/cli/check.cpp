@@ -27,11 +27,13 @@ Wanted wanted_for(const Question& question) {
 
 // Each script and each image has a snapshot of its own, and the other targets share one.
 std::vector<Snapshot> observe_targets(const Options& options) {
-  const auto wanted = wanted_for(options.question);
+  auto wanted = wanted_for(options.question);
+  wanted.topology = wanted.topology || (wanted.devices && options.format == Format::html);
   const auto images = filtered(options.operands, is_image);
   const auto scripts = filtered(
       options.operands, [&](const auto& operand) { return !contains(images, operand) && is_job_script(operand); });
   auto request = request_for(options);
+  request.is_shared = options.is_shared;
   std::erase_if(request.targets,
                 [&](const std::string& operand) { return contains(scripts, operand) || contains(images, operand); });
   std::vector<Snapshot> snapshots;
@@ -40,6 +42,7 @@ std::vector<Snapshot> observe_targets(const Options& options) {
     snapshots.push_back(observe_container(options, wanted, request, call_for_image(image, request, wanted.devices)));
   for (const auto& script : scripts) {
     request.script = script;
+    request.is_shared.reset();
     const bool has_asked = !snapshots.empty() && snapshots.back().script;
     snapshots.push_back(observe_script(options, request, has_asked ? &snapshots.back() : nullptr));
   }
@@ -52,15 +55,15 @@ ExitCode run_check(const Options& options) {
   auto snapshots = observe_targets(options);
   refresh_profile(options, snapshots.front());
   Report all;
-  Strings texts;
+  std::vector<Sheet> sheets;
   for (auto& snapshot : snapshots) {
     auto report = judge(snapshot, options.question);
     redact_if_asked(options, snapshot, report);
     complain_of_inputs(report);
     const bool has_nothing_to_tell =
         report.exit_code(false) == ExitCode::bad_call && (!snapshot.software || snapshot.software->targets.empty());
-    if (options.format == Format::text && !has_nothing_to_tell)
-      texts.push_back(check_text(snapshot, report, text_options(options)));
+    if (options.format != Format::json && !has_nothing_to_tell)
+      sheets.push_back(check_sheet(snapshot, report, options.verbose));
     if (&snapshot == snapshots.data()) {
       all = report;
     } else {
@@ -70,7 +73,7 @@ ExitCode run_check(const Options& options) {
   std::ranges::stable_sort(all.findings, std::greater{}, &Finding::status);
   // A mistyped call must not replace a good report.
   const bool is_saved = all.exit_code(false) != ExitCode::bad_call && save_if_asked(options, snapshots.front(), all);
-  return print(options.format == Format::json ? check_json(snapshots.front(), all) : join(texts, "\n"),
+  return print(options.format == Format::json ? check_json(snapshots.front(), all) : set_sheets(sheets, options),
                is_saved ? all.exit_code(options.strict) : ExitCode::bad_call);
 }
 

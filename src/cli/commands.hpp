@@ -9,6 +9,7 @@ ExitCode run_check(const Options& options);
 ExitCode run_run(const Options& options);
 ExitCode run_survey(const Options& options);
 ExitCode run_compare(const Options& options);
+ExitCode run_bench(const Options& options);
 ExitCode run_job(const Options& options);
 ExitCode run_inspect(const Options& options);
 ExitCode run_map(const Options& options);

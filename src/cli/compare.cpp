@@ -35,6 +35,8 @@ ExitCode run_compare(const Options& options) {
   const auto differences = comparison.differences();
   const auto report = judge_comparison(comparison, differences, unreadable);
   complain_of_inputs(report);
+  if (options.format == Format::html || options.format == Format::markdown)
+    return print(set_sheets({comparison_sheet(comparison, report)}, options), report.exit_code(options.strict));
   return print(options.format == Format::json ? comparison_json(comparison, differences, report)
                                               : comparison_text(comparison, report, text_options(options)),
                report.exit_code(options.strict));

@@ -87,7 +87,7 @@ void read_probes(const toml::node& node, const std::string& folder, SiteSettings
 }
 
 void read_findings(const toml::node& node, SiteSettings& site) {
-  const auto codes = mapped(all_pages(), [](const Page& page) { return std::string(page.code); });
+  const auto codes = all_codes();
   for (const auto& [code, settings] : table(node)) {
     if (!code.str().starts_with("site-")) expect_among(code.source(), code.str(), codes, "finding code");
     auto& policy = site.findings[std::string(code.str())];

@@ -4,6 +4,7 @@
 #include <system_error>
 
 #include "base/descriptor.hpp"
+#include "base/lists.hpp"
 #include "collect/supervisor.hpp"
 #include "collect/variables.hpp"
 
@@ -36,6 +37,13 @@ ExitCode refuse(std::string_view message) {
 
 TextOptions text_options(const Options& options, int descriptor) {
   return {.colour = is_terminal(descriptor) && variable("NO_COLOR").empty(), .verbose = options.verbose};
+}
+
+std::string set_sheets(const std::vector<Sheet>& sheets, const Options& options) {
+  if (sheets.empty()) return "";
+  if (options.format == Format::text)
+    return join(mapped(sheets, [&](const Sheet& sheet) { return sheet_text(sheet, text_options(options)); }), "\n");
+  return options.format == Format::html ? sheets_html(sheets) : sheets_markdown(sheets);
 }
 
 Request request_for(const Options& options) {

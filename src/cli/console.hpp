@@ -25,6 +25,8 @@ ExitCode print(std::string_view report, ExitCode code = ExitCode::fine);
 TextOptions text_options(const Options& options, int descriptor = STDOUT_FILENO);
 
 Request request_for(const Options& options);
+// As text, Markdown or HTML.
+std::string set_sheets(const std::vector<Sheet>& sheets, const Options& options);
 
 // A line on a terminal's stderr that is rewritten, and gone at the end.
 class ProgressLine {

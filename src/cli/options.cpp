@@ -140,6 +140,7 @@ void describe_check(CLI::App& check, Options& options) {
   check.add_option_function<Strings>("--node", add_nodes, "Judge against the node in a saved report. May be repeated.")
       ->allow_extra_args(false)
       ->type_name("FILE");
+  check.add_flag("--shared", options.is_shared, "Others are to use the environment: see that they can read all of it.");
   add_check_options(check, options);
   check.footer(
       "Examples:\n  gpuready\n  gpuready check ~/envs/train --gpu a100 --gpu l40s --driver 535\n  gpuready check "
@@ -177,7 +178,8 @@ void describe_job(CLI::App& job, Options& options) {
       ->allow_extra_args(false)
       ->type_name("NAME");
   job.add_option("--image", wish.image, "Run the command in this Apptainer image.")->type_name("FILE");
-  job.add_flag("--log-usage", wish.logs_usage, "Log the GPUs' load and memory while the job runs.");
+  job.add_flag("--log-usage,!--no-log-usage", wish.logs_usage,
+               "Whether to log the GPUs' load and memory while the job runs (yes).");
   job.add_option("--template", wish.pattern,
                  "single, torch, torchrun, mpi, intel-tiles, intel-cards, gaudi, amd, apptainer or cpu; or a file with "
                  "<NAME> slots.")
@@ -235,11 +237,37 @@ void describe_device(CLI::App& device, Options& options) {
   device.footer("Example:\n  python train.py --device \"$(gpuready device --require)\"");
 }
 
-void describe_explain(CLI::App& explain, Options& options) {
-  explain.add_option("CODE", options.operands, "A finding's code. With none, every code is listed.")
+void describe_bench(CLI::App& bench, Options& options) {
+  bench.add_option("ENV", options.operands, "The environment whose BLAS and cuBLAS to use (the active one).")
       ->expected(0, 1)
       ->type_name("");
-  explain.footer("Example:\n  gpuready explain arch-not-built");
+  bench.add_option("--sizes", options.bench.sizes, "The sides of the matrices (512,1024,2048,4096).")
+      ->allow_extra_args(false)
+      ->delimiter(',')
+      ->check(CLI::Range(1, 1000000).description(""))
+      ->type_name("N,N");
+  bench.add_option("--repeats", options.bench.repeats, "Timed runs of each, for at most 20 seconds (5).")
+      ->check(CLI::Range(1, 100000).description(""))
+      ->type_name("N");
+  bench.add_option("--threads", options.bench.threads, "CPU threads (a job's cores, and 4 on a login node).")
+      ->check(CLI::Range(1, 4096).description(""))
+      ->type_name("N");
+  bench.add_flag_callback(
+      "--built-in", [&options] { options.bench.uses_libraries = false; }, "Use gpuready's own code on both sides.");
+  add_timeout(bench, options, "How long each side may take (3600).");
+  bench.footer("Example:\n  srun --gres=gpu:1 -c 4 gpuready bench --sizes 512,2048,8192 --repeats 10");
+}
+
+void describe_explain(CLI::App& explain, Options& options) {
+  explain
+      .add_option("CODE|FILE", options.operands,
+                  "A finding's code; or a job's log, a GPU usage log or a saved report, with - for stdin. With none, "
+                  "every code is listed.")
+      ->expected(0, 1)
+      ->type_name("");
+  explain.footer(
+      "Examples:\n  gpuready explain slurm-123.out\n  gpuready explain gpu-usage-123.csv\n  gpuready explain "
+      "arch-not-built");
 }
 
 struct Command {
@@ -258,7 +286,8 @@ constexpr std::array commands{
     Command{"inspect", "List the GPU code in files, and the libraries they load", describe_inspect, run_inspect},
     Command{"map", "Show devices, cards, tiles and near cores under the masks", describe_map, run_map},
     Command{"device", "Print hpu, cuda, xpu or cpu: the best that can be used", describe_device, run_device},
-    Command{"explain", "Print the page of a finding's code", describe_explain, run_explain},
+    Command{"bench", "Time a matmul on the CPU and on the GPU", describe_bench, run_bench},
+    Command{"explain", "Find the cause in a job's log, or explain a finding's code", describe_explain, run_explain},
 };
 
 std::string wrapped(const std::string& text, std::size_t columns) {
@@ -273,7 +302,10 @@ std::string wrapped(const std::string& text, std::size_t columns) {
 void add_command(CLI::App& app, const Command& command, Options& options) {
   auto& subcommand = *app.add_subcommand(command.name, command.purpose);
   command.describe(subcommand, options);
-  add_choice(subcommand, "--format", options.format, {"text", "json"}, "The form of the report (text).");
+  const bool has_pages = command.run == run_check || command.run == run_compare;
+  add_choice(subcommand, "--format", options.format,
+             has_pages ? Strings{"text", "json", "markdown", "html"} : Strings{"text", "json"},
+             "The form of the report (text).");
   subcommand.add_flag_callback(
       "--no-cache", [&options] { options.use_cache = false; }, "Neither read nor write ~/.cache/gpuready.");
   subcommand.add_option("--config", options.configurations, "More configuration, read after the site's and your own.")

@@ -3,12 +3,13 @@
 #include <chrono>
 #include <expected>
 
+#include "collect/probe.hpp"
 #include "model/job_plan.hpp"
 #include "rules/report.hpp"
 
 namespace gpuready {
 
-GPUREADY_ENUM(Format, text, json)
+GPUREADY_ENUM(Format, text, json, markdown, html)
 
 struct SurveyOptions {
   bool visits_all = false;
@@ -27,6 +28,8 @@ struct Options {
   Strings configurations;
   JobOptions job;
   SurveyOptions survey;
+  BenchOrder bench;
+  bool is_shared = false;
   std::string save;
   bool redacts = false;
   Format format = Format::text;

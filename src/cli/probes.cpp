@@ -229,6 +229,11 @@ Snapshot observe_cluster(const Options& options) {
   return snapshot;
 }
 
+Probe device_probe(Vendor vendor) {
+  const auto all = device_probes();
+  return *find_by(all, names_of(vendor).probe, &Probe::name);
+}
+
 std::string launch_key() {
   std::array<char, 256> host{};
   gethostname(host.data(), host.size() - 1);

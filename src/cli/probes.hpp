@@ -32,6 +32,8 @@ Snapshot observe_script(const Options& options, Request request, const Snapshot*
 
 Snapshot observe_cluster(const Options& options);
 
+Probe device_probe(Vendor vendor);
+
 // The same for every rank of one launch on this node.
 std::string launch_key();
 

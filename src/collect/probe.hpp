@@ -18,6 +18,17 @@ struct JobDraft {
   std::string command;
 };
 
+// What `bench` is to time.
+struct BenchOrder {
+  std::vector<int> sizes{512, 1024, 2048, 4096};
+  int repeats = 5;
+  int threads = 0;
+  bool uses_libraries = true;
+  Strings library_folders;
+  // The vendor's number for it.
+  int device = 0;
+};
+
 struct Request {
   // Put before /proc, /sys, /dev and /etc. Empty except in tests and for a recorded machine.
   std::string root;
@@ -36,6 +47,10 @@ struct Request {
   Strings command;
   // The published profile, if the configuration names one.
   std::string profile;
+  // With this, a device probe times one device rather than prove them all.
+  std::optional<BenchOrder> bench;
+  // Whether others are meant to read the environments. Unset, their storage is not looked at.
+  std::optional<bool> is_shared;
   // For the Gaudi matmul, once the other probes have found them.
   std::string python;
   std::vector<GaudiCard> gaudi_cards;

@@ -30,6 +30,12 @@ class Driver {
       : library_(library), reporter_(&reporter), device_(device) {}
 
   [[nodiscard]] Driver for_device(int index) const { return {library_, *reporter_, index}; }
+  // For calls that are being timed.
+  [[nodiscard]] Driver quiet() const {
+    auto copy = *this;
+    copy.names_steps_ = false;
+    return copy;
+  }
 
   // Nothing on success.
   template <class... Parameters>
@@ -40,7 +46,7 @@ class Driver {
     }
     const std::string name(before(call.symbol, "_v2"));
     if (function == nullptr) return Missing{.reason = Absence::absent, .call = name};
-    reporter_->step(name, device_);
+    if (names_steps_) reporter_->step(name, device_);
     const int code = function(arguments...);
     if (code == 0) return std::nullopt;
     return Missing{.reason = Absence::failed, .call = name, .code = code};
@@ -56,6 +62,7 @@ class Driver {
   SharedLibrary library_;
   Reporter* reporter_;
   std::optional<int> device_;
+  bool names_steps_ = true;
 };
 
 // The first of these names that the loader finds. `seen` gets where it is, or why there is none.

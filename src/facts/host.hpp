@@ -72,7 +72,9 @@ struct Limits {
   std::uint64_t memory_bytes = 0;
   bool in_container = false;
   std::vector<int> affinity;
-  GPUREADY_FIELDS(cores, memory_bytes, in_container, affinity)
+  // What the machine has free just now.
+  std::optional<std::uint64_t> available_bytes;
+  GPUREADY_FIELDS(cores, memory_bytes, in_container, affinity, available_bytes)
 };
 
 // Allow-listed environment variables that are set.

@@ -11,6 +11,8 @@
 #include "facts/rocm.hpp"
 #include "facts/script.hpp"
 #include "facts/software.hpp"
+#include "facts/storage.hpp"
+#include "facts/timings.hpp"
 #include "facts/topology.hpp"
 #include "facts/trial.hpp"
 
@@ -68,7 +70,8 @@ struct Snapshot {
     std::optional<Strings> dead_roots;
     std::optional<CommandFacts> command;
     std::optional<ContainerFacts> container;
-    GPUREADY_FIELDS(variables, limits, modules, toolkit, dead_roots, command, container)
+    std::optional<std::vector<StorageFacts>> storage;
+    GPUREADY_FIELDS(variables, limits, modules, toolkit, dead_roots, command, container, storage)
   } context;
   std::optional<SoftwareFacts> software;
   std::optional<Observed<Cluster>> cluster;
@@ -81,8 +84,10 @@ struct Snapshot {
   std::map<std::string, FrameworkTrial> frameworks;
   std::map<std::string, Observed<std::vector<StatedFinding>>> site_probes;
   std::optional<Profile> profile;
+  // Under "cpu" and "device".
+  std::map<std::string, Timings> timings;
   GPUREADY_FIELDS(node, context, software, cluster, script, trials, interruptions, withheld, frameworks, site_probes,
-                  profile)
+                  profile, timings)
 };
 
 }  // namespace gpuready

@@ -14,7 +14,7 @@ struct JobOptions {
   std::string environment;
   Strings modules;
   std::string image;
-  bool logs_usage = false;
+  bool logs_usage = true;
   // A template's name, or a file.
   std::string pattern;
   Strings settings;

@@ -121,6 +121,24 @@ TorchTable read_torch_table() {
 
 }  // namespace
 
+const std::vector<LogPattern>& log_patterns() {
+  static const auto patterns = [] {
+    const auto table = parse("data/log-patterns.toml");
+    return rows(table["pattern"], [](Node row) {
+      return LogPattern{.texts = rows(row["texts"], text),
+                        .code = text(row["code"]),
+                        .kind = enum_named<LogKind>(row["kind"].value_or("cause")).value(),
+                        .only_warns = text(row["status"]) == "warn",
+                        .is_nodes = text(row["owner"]) == "node",
+                        .says = text(row["says"]),
+                        .misleads = text(row["misleads"]),
+                        .command = text(row["run"]),
+                        .advice = text(row["do"])};
+    });
+  }();
+  return patterns;
+}
+
 const CudaTable& cuda_table() {
   static const auto table = read_cuda_table();
   return table;

@@ -103,6 +103,21 @@ struct TorchTable {
   std::vector<TorchBuild> conda;
 };
 
+GPUREADY_ENUM(LogKind, cause, vague, echo, noise, traceback)
+
+struct LogPattern {
+  Strings texts;
+  std::string code;
+  LogKind kind = LogKind::cause;
+  bool only_warns = false;
+  bool is_nodes = false;
+  std::string says;
+  std::string misleads;
+  std::string command;
+  std::string advice;
+};
+
+const std::vector<LogPattern>& log_patterns();
 const CudaTable& cuda_table();
 const std::map<int, CudaError>& cuda_errors();
 const std::vector<GpuModel>& gpu_models();

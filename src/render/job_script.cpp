@@ -8,13 +8,13 @@ namespace gpuready {
 namespace {
 
 std::string usage_log(Vendor vendor) {
-  constexpr std::array monitors{"nvidia-smi --query-gpu=timestamp,index,utilization.gpu,memory.used --format=csv -l 5",
-                                "while rocm-smi --showuse --showmemuse --csv; do sleep 5; done",
-                                "xpu-smi dump -d -1 -m 0,18 -i 5",
-                                "hl-smi -Q timestamp,index,utilization.aip,memory.used -f csv -l 5"};
+  constexpr std::array monitors{
+      "nvidia-smi --query-gpu=timestamp,index,utilization.gpu,memory.used,memory.total --format=csv -l 5",
+      "while rocm-smi --showuse --showmemuse --csv; do sleep 5; done", "xpu-smi dump -d -1 -m 0,18 -i 5",
+      "hl-smi -Q timestamp,index,utilization.aip,memory.used -f csv -l 5"};
   return formatted(
-      "# Log this node's GPUs until the script ends. The trap leaves the exit status alone.\n{} "
-      ">\"gpu-usage-$SLURM_JOB_ID.csv\" &\n"
+      "# Log this node's GPUs, for `gpuready explain`. The trap leaves the exit status alone.\n{} \\\n"
+      "  2>/dev/null >\"gpu-usage-$SLURM_JOB_ID.csv\" &\n"
       "monitor=$!\ntrap 'kill \"$monitor\" 2>/dev/null || true' EXIT",
       monitors.at(static_cast<std::size_t>(vendor)));
 }
@@ -104,8 +104,7 @@ Slots slots_for(const JobSetting& setting, const JobPlan& plan, const std::strin
                        {"RUN", command_line(run)},
                        {"EACH_NODE", "srun --export=ALL --ntasks=\"$SLURM_JOB_NUM_NODES\" --ntasks-per-node=1"},
                        // Slurm 22.05 and 23.02 do not pass the job's own on.
-                       {"SRUN", formatted("srun --export=ALL --kill-on-bad-exit=1 --cpus-per-task={}",
-                                          job.value("cpus-per-task"))},
+                       {"SRUN", formatted("srun --export=ALL --cpus-per-task={}", job.value("cpus-per-task"))},
                        {"TORCHRUN", lead + "torchrun"},
                        {"USAGE_LOG", setting.options.logs_usage && plan.offer ? usage_log(plan.vendor) : ""}}};
   if (!setting.command.empty()) slots.code["COMMAND"] = (plan.kind == "torchrun" ? "" : lead) + command_line(command);

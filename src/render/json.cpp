@@ -12,6 +12,11 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
+template <class T>
+Json or_null(const std::optional<T>& value) {
+  return value ? Json(*value) : Json();
+}
+
 Json finding_json(const Finding& finding) {
   return {{"code", finding.code},
           {"status", enum_name(finding.status)},
@@ -56,7 +61,7 @@ Json offer_json(const Offer& offer) {
           {"nodes", offer.nodes},
           {"gpus_per_node", offer.per_node},
           {"models", mapped(offer.models, model)},
-          {"runs", offer.runs ? Json(*offer.runs) : Json()},
+          {"runs", or_null(offer.runs)},
           {"packages", mapped(offer.cells, package)}};
 }
 
@@ -75,7 +80,7 @@ std::string check_json(const Snapshot& snapshot, const Report& report) {
   if (report.targets.source == TargetSource::cluster) json["partitions"] = mapped(report.targets.offers, offer_json);
   json["record"] = to_json(record_of(snapshot));
   json["facts"] = to_json(snapshot);
-  for (const auto* part : {"script", "profile"}) json["facts"].erase(part);
+  for (const auto* part : {"script", "profile", "timings"}) json["facts"].erase(part);
   return dump(json);
 }
 
@@ -97,13 +102,64 @@ std::string survey_json(const std::vector<Visit>& visits, const Report& report) 
 std::string comparison_json(const Comparison& comparison, const std::vector<Difference>& differences,
                             const Report& report) {
   const auto variant_json = [&](const Variant& variant) {
-    return Json{{"value", variant.value ? Json(*variant.value) : Json()},
+    return Json{{"value", or_null(variant.value)},
                 {"reports", mapped(variant.reports, [&](std::size_t index) { return comparison.names[index]; })}};
   };
   auto json = document(report);
   json["outcomes"] = mapped(comparison.outcomes(), variant_json);
   json["differences"] = mapped(differences, [&](const Difference& one) {
     return Json{{"trait", one.trait}, {"values", mapped(one.variants, variant_json)}};
+  });
+  return dump(json);
+}
+
+std::string bench_json(const Race& race, const Report& report) {
+  const auto side = [](const std::optional<Timings>& timings) {
+    return timings ? Json{{"library", timings->library.empty() ? "built-in" : timings->library},
+                          {"source", timings->source}}
+                   : Json();
+  };
+  const auto time = [](const std::optional<Timing>& timing) {
+    return timing ? Json{{"seconds", timing->seconds},
+                         {"tflops", timing->teraflops()},
+                         {"precision", timing->precision},
+                         {"repeats", timing->repeats}}
+                  : Json();
+  };
+  auto json = document(report);
+  json["cpu"] = side(race.on_cpu);
+  if (race.on_cpu) json["cpu"]["threads"] = race.on_cpu->threads;
+  json["device"] = side(race.on_device);
+  if (race.on_device) json["device"]["name"] = race.device->name;
+  json["sizes"] = mapped(race.laps, [&](const Lap& lap) {
+    return Json{{"n", lap.size},
+                {"cpu", time(lap.cpu)},
+                {"device", time(lap.device)},
+                {"tensor", time(lap.tensor)},
+                {"transfer_seconds", lap.device ? Json(lap.device->transfer_seconds) : Json()},
+                {"speed_up", or_null(lap.speed_up(false))},
+                {"speed_up_with_transfer", or_null(lap.speed_up(true))}};
+  });
+  json["pays_from"] = or_null(race.pays_from);
+  json["largest_n"] = or_null(race.largest_fitting);
+  return dump(json);
+}
+
+std::string findings_json(const Report& report) { return dump(document(report)); }
+
+std::string usage_json(const UsageLog& log, const Report& report) {
+  auto json = document(report);
+  json["unit"] = log.has_times ? "seconds" : "samples";
+  json["skipped_lines"] = log.skipped_lines;
+  json["gpus"] = mapped(log.gpus, [](const GpuUsage& gpu) {
+    return Json{{"name", gpu.label},
+                {"samples", gpu.samples.size()},
+                {"busy", gpu.busy_seconds},
+                {"idle", gpu.seconds - gpu.busy_seconds},
+                {"longest_idle", gpu.longest_idle_seconds},
+                {"spells", mapped(gpu.spells, [](const Spell& spell) { return Json{spell.start, spell.end}; })},
+                {"peak_percent", or_null(gpu.peak_percent)},
+                {"peak_mebibytes", or_null(gpu.peak_mebibytes)}};
   });
   return dump(json);
 }

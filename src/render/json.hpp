@@ -11,6 +11,9 @@ std::string job_json(const Report& report, const std::string& script);
 std::string survey_json(const std::vector<Visit>& visits, const Report& report);
 std::string comparison_json(const Comparison& comparison, const std::vector<Difference>& differences,
                             const Report& report);
+std::string bench_json(const Race& race, const Report& report);
+std::string findings_json(const Report& report);
+std::string usage_json(const UsageLog& log, const Report& report);
 std::string inspect_json(const Snapshot& snapshot, const Report& report);
 std::string map_json(const Snapshot& snapshot, const Question& question, const Report& report);
 std::string device_json(const DeviceChoice& choice);

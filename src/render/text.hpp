@@ -2,6 +2,7 @@
 #pragma once
 
 #include "render/layout.hpp"
+#include "render/sheet.hpp"
 #include "rules/catalogue.hpp"
 #include "rules/report.hpp"
 
@@ -13,7 +14,8 @@ struct TextOptions {
   bool verbose = false;
 };
 
-std::string check_text(const Snapshot& snapshot, const Report& report, TextOptions options);
+std::string sheet_text(const Sheet& sheet, TextOptions options);
+std::string usage_text(const UsageLog& log, const Report& report, TextOptions options);
 std::string inspect_text(const Snapshot& snapshot, const Report& report, TextOptions options);
 std::string map_text(const Snapshot& snapshot, const Question& question, const Report& report, TextOptions options);
 // The findings that are still to be told, and then the one line.
@@ -22,6 +24,7 @@ std::string run_text(const Snapshot& snapshot, const Report& report, const Findi
 std::string survey_text(const std::vector<Visit>& visits, const Report& report, const std::string& kept_in,
                         TextOptions options);
 std::string comparison_text(const Comparison& comparison, const Report& report, TextOptions options);
+std::string bench_text(const Snapshot& snapshot, const Race& race, const Report& report, TextOptions options);
 std::string page_text(const Page& page, TextOptions options);
 std::string page_list_text(const std::vector<Page>& pages, TextOptions options);
 

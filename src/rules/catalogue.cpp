@@ -1,6 +1,7 @@
 #include "rules/catalogue.hpp"
 
 #include "base/embedded.hpp"
+#include "base/lists.hpp"
 
 namespace gpuready {
 
@@ -15,6 +16,10 @@ std::vector<Page> all_pages() {
     }
   }
   return pages;
+}
+
+Strings all_codes() {
+  return mapped(all_pages(), [](const Page& page) { return std::string(page.code); });
 }
 
 }  // namespace gpuready

@@ -16,5 +16,6 @@ struct Page {
 };
 
 std::vector<Page> all_pages();
+Strings all_codes();
 
 }  // namespace gpuready

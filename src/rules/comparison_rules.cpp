@@ -21,9 +21,9 @@ Report judge_comparison(const Comparison& comparison, const std::vector<Differen
     }
     const bool has_majority = variants.front().reports.size() * 2 > comparison.size();
     if (has_majority) finding.code = "odd-one-out";
-    finding.summary = has_majority ? formatted("{} is {} in {} of {}", trait, variants.front().value.value_or("(none)"),
+    finding.summary = has_majority ? formatted("{}: {} in {} of {}", trait, variants.front().value.value_or("(none)"),
                                                variants.front().reports.size(), comparison.size())
-                                   : formatted("{} has {} values", trait, variants.size());
+                                   : formatted("{}: {} different values", trait, variants.size());
     const auto odd = std::span(variants).subspan(has_majority ? 1 : 0);
     for (const auto& variant : odd.first(std::min<std::size_t>(odd.size(), 8)))
       finding.evidence.push_back(formatted("{}: {}", comparison.names_of(variant), variant.value.value_or("(none)")));

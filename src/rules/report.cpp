@@ -21,8 +21,9 @@ void judge_all_software(const Case& context, Report& report) {
 constexpr std::array check_rules{judge_inputs,     judge_workers, judge_cuda_driver,  judge_libcuda_overrides,
                                  judge_level_zero, judge_rocm,    judge_gaudi,        judge_matmul,
                                  judge_health,     judge_grant,   judge_locality,     judge_presence,
-                                 judge_cluster,    judge_records, judge_all_software, judge_frameworks,
-                                 judge_script,     judge_launch,  judge_container,    judge_site_probes};
+                                 judge_cluster,    judge_records, judge_all_software, judge_storage,
+                                 judge_frameworks, judge_script,  judge_launch,       judge_container,
+                                 judge_site_probes};
 
 Report run_rules(std::span<void (*const)(const Case&, Report&)> rules, const Snapshot& snapshot,
                  const Question& question, Report report) {
@@ -116,6 +117,13 @@ Report judge_software(const Case& context, const Targets& targets) {
 
 Report judge_inspection(const Snapshot& snapshot) {
   return run_rules(std::array{judge_inputs, judge_workers}, snapshot, {}, {});
+}
+
+Report judge_devices(const Snapshot& snapshot, const Question& question) {
+  constexpr std::array rules{judge_workers, judge_cuda_driver, judge_level_zero, judge_rocm,
+                             judge_gaudi,   judge_matmul,      judge_health,     judge_grant};
+  return run_rules(rules, snapshot, question,
+                   {.targets = choose_targets(snapshot, question), .devices = visible_devices(snapshot)});
 }
 
 Report judge_map(const Snapshot& snapshot, const Question& question) {

@@ -2,7 +2,10 @@
 
 #include "facts/survey.hpp"
 #include "model/comparison.hpp"
+#include "model/job_log.hpp"
+#include "model/race.hpp"
 #include "model/targets.hpp"
+#include "model/usage_log.hpp"
 #include "rules/finding.hpp"
 
 namespace gpuready {
@@ -40,6 +43,11 @@ Report judge_inspection(const Snapshot& snapshot);
 // What `map` has to say about masks and placement.
 Report judge_map(const Snapshot& snapshot, const Question& question);
 
+// The drivers and the matmul, without the software.
+Report judge_devices(const Snapshot& snapshot, const Question& question);
+Report judge_race(const Snapshot& snapshot, const Question& question, const Race& race);
+Report judge_log(const JobLog& log, const std::string& name, const SiteSettings& site);
+Report judge_usage(const UsageLog& log, const std::string& name);
 Report judge_survey(const std::vector<Visit>& visits, const SiteSettings& site);
 Report judge_comparison(const Comparison& comparison, const std::vector<Difference>& differences,
                         const std::vector<BadPath>& unreadable);

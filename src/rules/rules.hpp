@@ -66,6 +66,7 @@ void judge_launch(const Case& context, Report& report);
 void judge_container(const Case& context, Report& report);
 void judge_site_probes(const Case& context, Report& report);
 void judge_records(const Case& context, Report& report);
+void judge_storage(const Case& context, Report& report);
 
 // The rules about software, against these GPUs.
 Report judge_software(const Case& context, const Targets& targets);

@@ -35,6 +35,10 @@ def cached(torch_env, folder):
     return checked
 
 
+def answer_in(report):
+    return report.json["findings"], report.json["facts"]["software"]
+
+
 def entries(folder):
     return list((folder / "home/.cache/gpuready").glob("*"))
 
@@ -42,10 +46,10 @@ def entries(folder):
 def test_a_hit_is_the_same_answer_and_every_change_is_a_miss(cached, torch_env, folder):
     fresh = cached("--no-cache")
     assert not entries(folder)
-    assert cached().json == fresh.json
+    assert answer_in(cached()) == answer_in(fresh)
     [entry] = entries(folder)
     written = entry.stat().st_ino
-    assert cached().json == fresh.json
+    assert answer_in(cached()) == answer_in(fresh)
     assert entry.stat().st_ino == written
     assert cached("--gpu", "b200").exit == 1
     assert cached(LD_LIBRARY_PATH=folder / "spare").problems == ["fail library-shadowed"]

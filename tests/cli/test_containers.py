@@ -72,7 +72,7 @@ def test_check_judges_what_is_inside(as_user, sandbox):
 @pytest.mark.parametrize(
     ("options", "status", "told"),
     [
-        ("--bind driver:/opt/driver --env FAKE_CUDA=capability=61", 0, "gpuready PASS"),
+        ("--bind driver:/opt/driver", 0, "gpuready PASS"),
         ("-B driver:/opt/driver", 1, "FAIL  arch-not-built"),
         ("--cleanenv", 1, "apptainer exec --nv"),
     ],
@@ -80,7 +80,19 @@ def test_check_judges_what_is_inside(as_user, sandbox):
 def test_run_checks_in_the_container(as_user, sandbox, folder, options, status, told):
     # The bind stands in for --nv, which needs a real driver.
     job = {"SLURM_JOB_ID": 1, "SLURM_JOB_GPUS": 0, "CUDA_VISIBLE_DEVICES": 0, "SLURMD_NODENAME": "n1"}
-    result = as_user("gpuready", "run", "--", "apptainer", "exec", *options.split(), sandbox, "python", "-V", **job)
+    result = as_user(
+        "gpuready",
+        "run",
+        "--",
+        "apptainer",
+        "exec",
+        *options.split(),
+        sandbox,
+        "python",
+        "-V",
+        FAKE_CUDA="capability=61" * (status == 0),
+        **job,
+    )
     assert (result.returncode, told in result.stderr, "Python 3" in result.stdout) == (status, True, status == 0), (
         result.stderr
     )

@@ -121,6 +121,7 @@ def test_declarations_agree_with_intels_header():
                 "name": "name",
             },
         ),
+        ("MemoryProperties", "ze_device_memory_properties_t", {"total_bytes": "totalSize"}),
         ("DriverProperties", "ze_driver_properties_t", {"version": "driverVersion"}),
         ("ModuleProperties", "ze_device_module_properties_t", {"flags": "flags"}),
         ("ModuleDescription", "ze_module_desc_t", {"size": "inputSize", "spirv": "pInputModule"}),
@@ -250,3 +251,10 @@ def test_tensorflow_with_intels_extension_needs_no_cuda(env):
     write(env.site / "tensorflow-2.14.0.dist-info/METADATA")
     (env.site / "tensorflow-2.14.0.dist-info").rename(env.site / "tensorflow-2.15.0.dist-info")
     assert check(env.prefix, "--gpu", "pvc").problems == ["fail extension-mismatch"]
+
+
+@needs_loader
+def test_bench_runs_the_shipped_spirv(xpu):
+    result = xpu("devices=0.0", "--sizes", "70,128", "--repeats", 1, command="bench", ZE_AFFINITY_MASK="0")
+    assert (result.status, [bool(size["device"]) for size in result.json["sizes"]]) == ("pass", [True, True])
+    assert 64000 < result.json["largest_n"] < 66000

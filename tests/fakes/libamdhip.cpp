@@ -18,6 +18,16 @@ const fake::Script& script() {
 
 thread_local int current = 0;
 
+void product(void** arguments) {
+  const auto matrix = [&](std::size_t index) { return *static_cast<float**>(arguments[index]); };
+  const std::size_t n = *static_cast<unsigned*>(arguments[3]);
+  for (std::size_t index = 0; index < n * n; ++index) {
+    float& sum = matrix(2)[index] = 0;
+    for (std::size_t step = 0; step < n; ++step)
+      sum += matrix(0)[(index / n * n) + step] * matrix(1)[(step * n) + (index % n)];
+  }
+}
+
 template <class Real>
 void multiply(unsigned blocks, void** arguments) {
   const auto pointer = [&](std::size_t index) { return *static_cast<Real**>(arguments[index]); };
@@ -72,6 +82,7 @@ FAKE_EXPORT int hipModuleGetFunction(const void** function, const Elf64_Ehdr* mo
 FAKE_EXPORT int hipModuleLaunchKernel(const char* function, unsigned blocks, unsigned /*rows*/, unsigned /*layers*/,
                                       unsigned threads, unsigned /*height*/, unsigned /*depth*/, unsigned /*shared*/,
                                       void* /*stream*/, void** arguments, void** /*extra*/) {
+  if (std::strncmp(function, "product", 7) == 0) return product(arguments), 0;
   if (script().text("compute") != "nothing")
     (std::strncmp(function, "matmul_fp32", 11) == 0 ? multiply<float> : multiply<double>)(blocks, arguments);
   return threads == 256 ? 0 : 1;

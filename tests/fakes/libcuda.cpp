@@ -1,5 +1,6 @@
 // A libcuda.so.1 that needs no GPU. Besides the keys in script.hpp, FAKE_CUDA takes:
-//   devices=N  version=12040  name=A,B  capability=90,80  sms=N  mode=N  reach=N (multiprocessors that get work)
+//   devices=N  version=12040  name=A,B  capability=90,80  sms=N  mode=N  free=MIB
+//   reach=N (multiprocessors that get work)
 //   cubins=refuse  compute=nothing  flip=KERNEL:BIT@DEVICE (one bit of one output)
 // It cannot run machine code, so for a cubin that fits the device it runs the PTX that the cubin was made from.
 #include <elf.h>
@@ -212,6 +213,12 @@ FAKE_EXPORT int cuMemAlloc_v2(std::uint64_t* address, std::size_t bytes) {
   return in_context("cuMemAlloc", [&](Context& context) {
     context.memory[*address = context.next_address].resize(bytes);
     context.next_address += std::uint64_t{1} << 32U;
+  });
+}
+
+FAKE_EXPORT int cuMemGetInfo_v2(std::size_t* free, std::size_t* total) {
+  return in_context("cuMemGetInfo", [&](Context& context) {
+    *total = *free = static_cast<std::size_t>(setting("free", context, "80000")) << 20U;
   });
 }
 

@@ -46,7 +46,7 @@ PtxKernel::PtxKernel(const std::string& ptx, const std::string& name)
     const auto words = words_of(line);
     if (words.empty() || words[0] == ")" || words[0] == "{") continue;
     if (words[0] == ".param") {
-      parameters_.push_back(slot(words.back()));
+      parameters_.emplace_back(slot(words.back()), words[1] == ".u32" ? 4 : 8);
     } else if (words[0] == ".shared") {
       const auto bracket = words.back().find('[');
       const auto array = slot(words.back().substr(0, bracket));
@@ -75,36 +75,21 @@ std::size_t PtxKernel::slot(const std::string& operand) {
 
 void PtxKernel::add_instruction(std::vector<std::string> words) {
   using enum Operation;
-  static const std::map<std::string, Operation> by_name{{"mov", move},
-                                                        {"cvta.to.global", move},
-                                                        {"ld.param", move},
-                                                        {"add", add},
-                                                        {"mul.wide", multiply_wide},
-                                                        {"shl", shift_left},
-                                                        {"shr", shift_right},
-                                                        {"cvta.global", move},
-                                                        {"setp.ne", is_unequal},
-                                                        {"wmma.load.a.sync.row.m16n16k16", load_fragment},
-                                                        {"wmma.load.b.sync.row.m16n16k16", load_fragment},
-                                                        {"wmma.mma.sync.row.row.m16n16k16.f32", multiply_fragments},
-                                                        {"wmma.store.d.sync.row.m16n16k16", store_fragment},
-                                                        {"and", bit_and},
-                                                        {"or", bit_or},
-                                                        {"bfe", bit_field},
-                                                        {"fma.rn", fma32},
-                                                        {"setp.eq", is_equal},
-                                                        {"setp.lt", is_less},
-                                                        {"setp.gt", is_greater},
-                                                        {"ld.shared", load_shared},
-                                                        {"ld.global", load_global},
-                                                        {"st.shared", store_shared},
-                                                        {"st.global", store_global},
-                                                        {"bra", branch},
-                                                        {"bar", barrier},
-                                                        {"ret", end}};
+  // clang-format off
+  static const std::map<std::string, Operation> by_name{
+      {"mov", move}, {"cvta.to.global", move}, {"cvta.global", move}, {"cvt.u64", move}, {"ld.param", move},
+      {"add", add}, {"sub", subtract}, {"mul.lo", multiply}, {"mul.wide", multiply_wide}, {"div", divide},
+      {"shl", shift_left}, {"shr", shift_right}, {"and", bit_and}, {"or", bit_or}, {"bfe", bit_field},
+      {"fma.rn", fma32}, {"selp", select}, {"setp.eq", is_equal}, {"setp.ne", is_unequal}, {"setp.lt", is_less},
+      {"setp.gt", is_greater}, {"ld.shared", load_shared}, {"ld.global", load_global}, {"st.shared", store_shared},
+      {"st.global", store_global}, {"bra", branch}, {"bar", barrier}, {"ret", end},
+      {"wmma.load.a.sync.row.m16n16k16", load_fragment}, {"wmma.load.b.sync.row.m16n16k16", load_fragment},
+      {"wmma.mma.sync.row.row.m16n16k16.f32", multiply_fragments}, {"wmma.store.d.sync.row.m16n16k16", store_fragment}};
+  // clang-format on
   Instruction instruction;
   if (words[0].starts_with('@')) {
-    instruction.guard = slot(words[0].substr(1));
+    instruction.is_negated = words[0].starts_with("@!");
+    instruction.guard = slot(words[0].substr(instruction.is_negated ? 2 : 1));
     words.erase(words.begin());
   }
   const auto& opcode = words[0];
@@ -169,8 +154,8 @@ void PtxKernel::run_to_barrier(Thread& thread, std::vector<char>& shared, const 
     return shared.data() + address;
   };
   for (;;) {
-    const auto& [operation, bytes, guard, operands] = program_.at(thread.next++);
-    if (slots[guard] == 0) continue;
+    const auto& [operation, bytes, guard, is_negated, operands] = program_.at(thread.next++);
+    if ((slots[guard] == 0) != is_negated) continue;
     const auto* named = operands.data();
     const auto mask = bytes == 4 ? 0xffffffffU : ~std::uint64_t{0};
     const auto first = slots[named[0]];
@@ -187,6 +172,10 @@ void PtxKernel::run_to_barrier(Thread& thread, std::vector<char>& shared, const 
       case is_unequal: result = (a & mask) != (b & mask) ? 1 : 0; break;
       case load_fragment: case multiply_fragments: case store_fragment:
         run_tensor_instruction(program_[thread.next - 1], thread, memory); continue;
+      case subtract: result = a - b; break;
+      case multiply: result = a * b; break;
+      case divide: result = (a & mask) / (b & mask); break;
+      case select: result = slots[named[3]] != 0 ? a : b; break;
       case bit_and: result = a & b; break;
       case bit_or: result = a | b; break;
       case bit_field: result = (a >> b) & ((std::uint64_t{1} << slots[named[3]]) - 1); break;
@@ -214,7 +203,7 @@ void PtxKernel::run_block(unsigned block, unsigned threads, unsigned multiproces
   model.slots[block_index] = block;
   model.slots[multiprocessor_index] = multiprocessor;
   for (std::size_t index = 0; index < parameters_.size(); ++index)
-    std::memcpy(&model.slots[parameters_[index]], arguments[index], 8);
+    std::memcpy(&model.slots[parameters_[index].first], arguments[index], parameters_[index].second);
   std::vector<Thread> all(threads, model);
   for (unsigned index = 0; index < threads; ++index) all[index].slots[thread_index] = index;
   std::vector<char> shared(shared_bytes_, '\x7f');

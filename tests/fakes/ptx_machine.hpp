@@ -28,6 +28,10 @@ class PtxKernel {
     multiply_wide,
     shift_left,
     shift_right,
+    subtract,
+    multiply,
+    divide,
+    select,
     bit_and,
     bit_or,
     bit_field,
@@ -53,6 +57,7 @@ class PtxKernel {
     Operation operation = Operation::end;
     std::size_t bytes = 8;
     std::size_t guard = 0;
+    bool is_negated = false;
     std::vector<std::size_t> operands;
   };
   using Tile = std::array<float, 256>;
@@ -71,7 +76,8 @@ class PtxKernel {
 
   std::map<std::string, std::size_t> slots_;
   std::vector<std::uint64_t> initial_;
-  std::vector<std::size_t> parameters_;
+  // The slot and the size of each.
+  std::vector<std::pair<std::size_t, std::size_t>> parameters_;
   std::vector<Instruction> program_;
   std::size_t shared_bytes_ = 0;
 };

@@ -150,6 +150,10 @@ TABLE(Device, device) {
     properties->address = {.bus = 0x18U + object(device).card};
     return ZE_RESULT_SUCCESS;
   };
+  table->pfnGetMemoryProperties = [](auto, auto, ze_device_memory_properties_t* properties) {
+    properties->totalSize = std::uint64_t{48} << 30U;
+    return ZE_RESULT_SUCCESS;
+  };
   table->pfnGetModuleProperties = [](auto, ze_device_module_properties_t* properties) {
     properties->flags = driver().script.number("fp64", 1) * ZE_DEVICE_MODULE_FLAG_FP64;
     return ZE_RESULT_SUCCESS;
@@ -188,8 +192,10 @@ TABLE(Kernel, kernel) {
   table->pfnSetGroupSize = [](ze_kernel_handle_t kernel, std::uint32_t size, auto, auto) {
     return (object(kernel).group_size = size), ZE_RESULT_SUCCESS;
   };
-  table->pfnSetArgumentValue = [](ze_kernel_handle_t kernel, std::uint32_t index, auto, const void* value) {
-    return clSetKernelArgSVMPointer(object(kernel).kernel, index, *static_cast<void* const*>(value)) == 0
+  table->pfnSetArgumentValue = [](ze_kernel_handle_t kernel, std::uint32_t index, std::size_t bytes,
+                                  const void* value) {
+    return (bytes == 4 ? clSetKernelArg(object(kernel).kernel, index, bytes, value)
+                       : clSetKernelArgSVMPointer(object(kernel).kernel, index, *static_cast<void* const*>(value))) == 0
                ? ZE_RESULT_SUCCESS
                : ZE_RESULT_ERROR_INVALID_ARGUMENT;
   };
@@ -197,6 +203,10 @@ TABLE(Kernel, kernel) {
 }
 
 TABLE(Mem, mem) {
+  table->pfnFree = [](auto, void* memory) {
+    const std::scoped_lock lock(driver().mutex);
+    return clSVMFree(driver().context, memory), ZE_RESULT_SUCCESS;
+  };
   table->pfnAllocDevice = [](auto, auto, std::size_t bytes, auto, auto, void** memory) {
     const std::scoped_lock lock(driver().mutex);
     *memory = clSVMAlloc(driver().context, CL_MEM_READ_WRITE, bytes, 0);
@@ -212,7 +222,7 @@ TABLE(CommandList, command_list) {
                                                       : create(handle, {.ordinal = object(device).ordinal});
   };
   table->pfnClose = accept;
-  table->pfnAppendBarrier = accept;
+  table->pfnDestroy = accept;
   table->pfnAppendMemoryCopy = [](ze_command_list_handle_t commands, void* to, const void* from, std::size_t bytes,
                                   auto, auto, auto) {
     object(commands).commands.emplace_back(

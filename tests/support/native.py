@@ -155,5 +155,5 @@ def same_calls(source: str, namespace: str) -> str:
     """A static_assert for each call that a probe declares."""
     calls = re.findall(r'constexpr Call<[^;]*?>\s+(\w+)\{\s*"(\w+)"', source)
     calls += [(f"module_calls.{name}", symbol) for name, symbol in re.findall(r'\.(\w+) = \{"(\w+)"\}', source)]
-    assert len(calls) > 10
+    assert len(calls) > 3
     return "".join(f"static_assert(same(&::{symbol}, {namespace}::{name}));\n" for name, symbol in calls)

@@ -19,7 +19,7 @@ NOBODY = 65534
 Variables = dict[str, Any]
 DEFAULT_VARIABLES: Variables = {
     "PATH": "/usr/bin:/bin",
-    "HOME": "/nonexistent",
+    "HOME": "/proc/nonexistent",
     # With no configuration, Slurm's clients would look for a controller in DNS.
     "SLURM_CONF": "/dev/null",
     # Keeps out the machine's own Intel driver, which also cannot be loaded under ASan.

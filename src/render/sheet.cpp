@@ -6,23 +6,23 @@
 namespace gpuready {
 namespace {
 
-void write_host(Layout& layout, const Snapshot& snapshot) {
+void add_host(Sheet& sheet, const Snapshot& snapshot) {
   if (!snapshot.node.host) return;
   const auto& host = *snapshot.node.host;
-  layout.fact("gpuready",
-              formatted("{}  {}  {}  glibc {}", host.name, host.system, host.machine, host.glibc.value_or(Version())));
+  sheet.facts.emplace_back("gpuready", formatted("{}  {}  {}  glibc {}", host.name, host.system, host.machine,
+                                                 host.glibc.value_or(Version())));
   if (const auto& limits = snapshot.context.limits; limits && !snapshot.script) {
     const auto cores = limits->cores < host.cores ? formatted("{} of {} cores", limits->cores, host.cores)
                                                   : counted(static_cast<std::size_t>(limits->cores), "core");
     const auto memory = size_text(limits->memory_bytes) +
                         (limits->memory_bytes < host.memory_bytes ? " of " + size_text(host.memory_bytes) : "");
-    layout.fact("CPU", formatted("{}  {}  {}", host.cpu_model, cores, memory));
+    sheet.facts.emplace_back("CPU", formatted("{}  {}  {}", host.cpu_model, cores, memory));
   }
   if (const auto& modules = snapshot.context.modules; modules && !modules->empty())
-    layout.fact("Modules", join(mapped(*modules, &Module::name), " "));
+    sheet.facts.emplace_back("Modules", join(mapped(*modules, &Module::name), " "));
 }
 
-void write_devices(Layout& layout, const Snapshot& snapshot, const Report& report) {
+void add_devices(Sheet& sheet, const Snapshot& snapshot, const Report& report) {
   const auto& host = snapshot.node.host;
   const auto& cuda = snapshot.node.cuda;
 
@@ -31,12 +31,12 @@ void write_devices(Layout& layout, const Snapshot& snapshot, const Report& repor
     if (cuda->kernel_module) parts.push_back("kernel module " + cuda->kernel_module->text());
     if (cuda->driver_cuda) parts.push_back("CUDA up to " + cuda->driver_cuda->text());
     if (cuda->library) parts.push_back(cuda->library->real_path);
-    layout.fact("Driver", join(parts, "  "));
+    sheet.facts.emplace_back("Driver", join(parts, "  "));
   }
   for (const auto& device : cuda && cuda->devices ? *cuda->devices : std::vector<CudaDevice>{}) {
-    layout.fact(formatted("GPU {}", device.index),
-                formatted("{}  {}  {}  {}", device.name, device.capability, size_text(device.memory_bytes),
-                          device.address ? device.address->text() : ""));
+    sheet.facts.emplace_back(formatted("GPU {}", device.index),
+                             formatted("{}  {}  {}  {}", device.name, device.capability, size_text(device.memory_bytes),
+                                       device.address ? device.address->text() : ""));
   }
   for (const auto& device : report.devices) {
     if (device.vendor == Vendor::nvidia) continue;
@@ -44,17 +44,17 @@ void write_devices(Layout& layout, const Snapshot& snapshot, const Report& repor
                            ? formatted("card {} tile {}", device.card, ranges_text(device.tiles))
                        : device.vendor == Vendor::amd ? device.arch
                                                       : formatted("module {}", device.card);
-    layout.fact(device.label(),
-                formatted("{}  {}  {}", device.name, place, device.address ? device.address->text() : ""));
+    sheet.facts.emplace_back(device.label(),
+                             formatted("{}  {}  {}", device.name, place, device.address ? device.address->text() : ""));
   }
   if (!host || !host->accelerators || !report.devices.empty()) return;
   for (const auto& card : *host->accelerators) {
-    layout.fact("On the bus", formatted("{}  {} {}  {}", card.address, enum_name(card.vendor), card.id,
-                                        card.driver.empty() ? "no driver" : "driver " + card.driver));
+    sheet.facts.emplace_back("On the bus", formatted("{}  {} {}  {}", card.address, enum_name(card.vendor), card.id,
+                                                     card.driver.empty() ? "no driver" : "driver " + card.driver));
   }
 }
 
-void write_software(Layout& layout, const Software& software, bool verbose) {
+void add_software(Sheet& sheet, const Software& software, bool verbose) {
   const auto& environment = software.environment;
   Strings parts{environment ? environment->name : software.target};
   if (environment && environment->python_version) parts.push_back("Python " + environment->python_version->text());
@@ -64,24 +64,20 @@ void write_software(Layout& layout, const Software& software, bool verbose) {
         !package.version.contains("+cu"))
       parts.back() += formatted(" (CUDA {})", *package.cuda);
   }
-  layout.fact(!environment                                  ? "Software"
-              : environment->kind == EnvironmentKind::wheel ? "Wheel"
-                                                            : "Environment",
-              join(parts, "  "));
+  sheet.facts.emplace_back(!environment                                  ? "Software"
+                           : environment->kind == EnvironmentKind::wheel ? "Wheel"
+                                                                         : "Environment",
+                           join(parts, "  "));
   for (const auto& package : verbose ? software.packages : std::vector<Package>{}) {
-    layout.fact("", formatted("{} {} in {}", package.name, package.version, package.location));
+    sheet.facts.emplace_back("", formatted("{} {} in {}", package.name, package.version, package.location));
     for (const auto& component : package.components) {
-      layout.fact("", formatted("- {} {} {}", component.id, component.version ? component.version->text() : "",
-                                component.file.path));
+      sheet.facts.emplace_back("", formatted("- {} {} {}", component.id,
+                                             component.version ? component.version->text() : "", component.file.path));
     }
   }
 }
 
 constexpr std::array cell_texts{"ok", "?", "JIT", "warn", "FAIL"};
-
-Style style_of_cell(std::string_view cell) {
-  return cell == "ok" ? Style::green : cell == "FAIL" ? Style::red : cell == "no" ? Style::faint : Style::yellow;
-}
 
 std::string driver_text(const GpuTarget& gpu) {
   const auto& driver = gpu.driver;
@@ -95,7 +91,7 @@ std::string cell_text(Cell cell, bool only_informs) {
   return cell_texts.at(static_cast<std::size_t>(cell));
 }
 
-void write_offers(Layout& layout, const Report& report) {
+void add_offers(Sheet& sheet, const Report& report) {
   const auto packages = mapped(report.columns, &Column::package);
   std::vector<Strings> rows{{"partition", "type", "GPU", "", "nodes", "driver"}};
   append(rows.front(), packages);
@@ -115,11 +111,11 @@ void write_offers(Layout& layout, const Report& report) {
     }
     rows.push_back(std::move(row));
   }
-  layout.table(rows, packages.empty() ? 5 : 6, packages.empty() ? nullptr : style_of_cell);
+  sheet.table = {rows, 6};
 }
 
-void write_table(Layout& layout, const Report& report) {
-  if (report.targets.source == TargetSource::cluster) return write_offers(layout, report);
+void add_table(Sheet& sheet, const Report& report) {
+  if (report.targets.source == TargetSource::cluster) return add_offers(sheet, report);
   if (report.columns.empty() || report.targets.gpus.empty()) return;
   std::vector<Strings> rows{{"GPU", "", "driver"}};
   append(rows.front(), mapped(report.columns, &Column::package));
@@ -129,30 +125,37 @@ void write_table(Layout& layout, const Report& report) {
       row.push_back(cell_text(column.cells[rows.size() - 1], report.targets.source == TargetSource::generations));
     rows.push_back(std::move(row));
   }
-  layout.table(rows, 3, style_of_cell);
+  sheet.table = {rows, 3};
 }
 
 }  // namespace
 
-std::string check_text(const Snapshot& snapshot, const Report& report, TextOptions options) {
-  Layout layout(options.colour);
-  if (snapshot.script) layout.fact("Script", snapshot.script->path);
-  if (snapshot.context.container) layout.fact("Image", snapshot.context.container->image);
-  write_host(layout, snapshot);
-  write_devices(layout, snapshot, report);
+Sheet check_sheet(const Snapshot& snapshot, const Report& report, bool verbose) {
+  Sheet sheet{.picture = picture_of(snapshot, report), .findings = report.findings, .status = report.status()};
+  if (snapshot.script) sheet.facts.emplace_back("Script", snapshot.script->path);
+  if (snapshot.context.container) sheet.facts.emplace_back("Image", snapshot.context.container->image);
+  add_host(sheet, snapshot);
+  add_devices(sheet, snapshot, report);
   if (const auto& toolkit = snapshot.context.toolkit)
-    layout.fact("Toolkit", formatted("CUDA {}  {}", toolkit->version.value_or(Version()), toolkit->folder));
+    sheet.facts.emplace_back("Toolkit",
+                             formatted("CUDA {}  {}", toolkit->version.value_or(Version()), toolkit->folder));
   if (snapshot.software) {
-    for (const auto& software : snapshot.software->targets) write_software(layout, software, options.verbose);
+    for (const auto& software : snapshot.software->targets) add_software(sheet, software, verbose);
   }
-  write_table(layout, report);
-  write_findings(layout, report.findings, options.verbose);
-  if (const auto ticket = ticket_text(snapshot, report); !ticket.empty() && in_job(snapshot.context.variables)) {
-    layout.blank_line();
-    layout.fact("For a ticket", ticket);
-  }
-  write_result(layout, report);
-  return layout.text();
+  add_table(sheet, report);
+  if (in_job(snapshot.context.variables)) sheet.ticket = ticket_text(snapshot, report);
+  return sheet;
+}
+
+Sheet comparison_sheet(const Comparison& comparison, const Report& report) {
+  Sheet sheet{.facts = {{counted(comparison.size(), "report"), glance_text(comparison)}},
+              .table = {{{"outcome", "count", "reports"}}, 3},
+              .findings = report.findings,
+              .status = report.status()};
+  for (const auto& outcome : comparison.outcomes())
+    sheet.table.rows.push_back({*outcome.value, std::to_string(outcome.reports.size()),
+                                comparison.names_of(outcome, outcome.value == "ready" ? 3 : 30)});
+  return sheet;
 }
 
 }  // namespace gpuready

@@ -1,0 +1,54 @@
+#include "base/lists.hpp"
+#include "rules/rules.hpp"
+
+namespace gpuready {
+namespace {
+
+std::optional<Finding> judge_access(const StorageFacts& storage) {
+  if (storage.closed_folders.empty() && storage.closed_files.empty()) return std::nullopt;
+  Finding finding{.code = "others-cannot-read",
+                  .status = Status::warn,
+                  .subject = storage.prefix,
+                  .summary = formatted("other users cannot use {}", shell_word(storage.prefix))};
+  Strings commands;
+  if (!storage.closed_folders.empty()) {
+    finding.evidence.push_back(formatted("They cannot pass {}.", listed(storage.closed_folders)));
+    commands.push_back("chmod a+x " + join(mapped(storage.closed_folders, shell_word), " "));
+  }
+  if (!storage.closed_files.empty()) {
+    finding.evidence.push_back(formatted("They cannot read {}.", listed(storage.closed_files, 3)));
+    commands.push_back("chmod -R a+rX " + shell_word(storage.prefix));
+  }
+  finding.fixes = {command(join(commands, " && ")), advice("To open it to one group only, use chgrp -R and g+rX.")};
+  return finding;
+}
+
+std::optional<Finding> judge_room(const StorageFacts& storage) {
+  for (const auto& [kind, left, total] : storage.allowances) {
+    const bool is_bytes = kind == "disk" || kind == "quota";
+    // 5% of a parallel file system is still terabytes.
+    if (left >= total / 20 || left >= (is_bytes ? std::uint64_t{5} << 30U : 50'000)) continue;
+    return Finding{
+        .code = "disk-full",
+        .status = Status::warn,
+        .subject = storage.prefix,
+        .summary = formatted("the {} that holds {} is nearly full", kind.contains("quota") ? "quota" : "disk",
+                             shell_word(storage.prefix)),
+        .evidence = {is_bytes ? formatted("{} of {} is left.", size_text(left), size_text(total))
+                              : formatted("There is room for {} more files, of {}.", left, total),
+                     "An install that runs out of room leaves a package half written."},
+        .fixes = {advice("Free some room; `conda clean --all` and `pip cache purge` often give gigabytes.")}};
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+void judge_storage(const Case& context, Report& report) {
+  for (const auto& storage : context.snapshot.context.storage.value_or(std::vector<StorageFacts>{})) {
+    report.add(judge_access(storage));
+    report.add(judge_room(storage));
+  }
+}
+
+}  // namespace gpuready
