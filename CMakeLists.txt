@@ -3,6 +3,7 @@ project(gpuready VERSION 0.1.0 LANGUAGES CXX)
 
 option(GPUREADY_WERROR "Treat compiler warnings as errors" OFF)
 option(GPUREADY_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(GPUREADY_FUZZ "Build the fuzz targets for libFuzzer; it needs clang" OFF)
 option(BUILD_TESTING "Build the tests, if Catch2 is found" ON)
 option(GPUREADY_PRECOMPILE "Precompile the standard headers, which halves the build; clang-tidy cannot read them" OFF)
 
@@ -55,6 +56,10 @@ if(GPUREADY_SANITIZE)
   target_compile_options(gpuready_core PUBLIC -fsanitize=address,undefined -fno-sanitize-recover=all -O0 -g1)
   target_link_options(gpuready_core PUBLIC -fsanitize=address,undefined -static-libasan -static-libubsan)
 endif()
+if(GPUREADY_FUZZ)
+  target_compile_options(gpuready_core PUBLIC -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all -O1 -g1)
+  target_link_options(gpuready_core PUBLIC -fsanitize=fuzzer,address,undefined)
+endif()
 # A module's older libstdc++ must not stop gpuready, and a driver must not bind to gpuready's copy.
 target_link_options(gpuready_core PUBLIC -static-libstdc++ -static-libgcc -Wl,--gc-sections)
 
@@ -86,7 +91,14 @@ if(GPUREADY_PRECOMPILE)
                                                 src/base/text.hpp)
   endforeach()
 endif()
-install(TARGETS gpuready)
+
+install(TARGETS gpuready DESTINATION bin)
+install(FILES packaging/gpuready.1 DESTINATION share/man/man1)
+install(FILES packaging/gpuready.bash DESTINATION share/bash-completion/completions RENAME gpuready)
+install(FILES packaging/_gpuready DESTINATION share/zsh/site-functions)
+install(FILES packaging/modulefile DESTINATION share/modulefiles/gpuready RENAME ${PROJECT_VERSION})
+install(FILES README.md CHANGELOG.md LICENSE DESTINATION share/doc/gpuready)
+install(DIRECTORY docs examples templates DESTINATION share/doc/gpuready USE_SOURCE_PERMISSIONS)
 
 # gpuready opens the system's hwloc, or else this one. It is not linked, since the binary works without it.
 find_library(HWLOC_LIBRARY libhwloc.so.15)

@@ -34,6 +34,15 @@ from_debian() {
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq install -y --no-install-recommends "${missing[@]}" >/dev/null
 }
 
+# install_compiler NAME MACHINE [PACKAGE...]
+install_compiler() {
+  local platform=linux-${2/x86_64/64}
+  # The old sysroot is what lets the binary run wherever glibc is 2.28 or later.
+  from_conda "$1" "gxx_$platform=15" "sysroot_$platform=2.28" "${@:3}"
+  # conda's compiler writes its own folder into every binary's RPATH, which dlopen would search first.
+  sed -i 's/%{!static:-rpath [^}]*}//' "$deps/$1"/lib/gcc/*/*/specs
+}
+
 need_compiler() {
   if [[ $route == debian ]]; then
     from_debian g++ cmake ninja-build catch2 libcli11-dev libfmt-dev libtomlplusplus-dev nlohmann-json3-dev zlib1g-dev \
@@ -41,14 +50,9 @@ need_compiler() {
     cmake=/usr/bin/cmake cmake_options=() tidy_options=()
     return
   fi
-  local prefix=$deps/toolchain platform=linux-64 triple
-  [[ $(uname -m) == aarch64 ]] && platform=linux-aarch64
+  local prefix=$deps/toolchain triple
   triple=$(uname -m)-conda-linux-gnu
-  # The old sysroot is what lets the binary run wherever glibc is 2.28 or later.
-  from_conda toolchain "gxx_$platform=15" "sysroot_$platform=2.28" cmake ninja catch2 cli11 fmt nlohmann_json tomlplusplus zlib \
-    zstd-static eigen=3.4 libhwloc
-  # conda's compiler writes its own folder into every binary's RPATH, which dlopen would search first.
-  sed -i 's/%{!static:-rpath [^}]*}//' "$prefix"/lib/gcc/*/*/specs
+  install_compiler toolchain "$(uname -m)" cmake ninja catch2 cli11 fmt nlohmann_json tomlplusplus zlib zstd-static eigen=3.4 libhwloc
   cmake=$prefix/bin/cmake
   cmake_options=(-DCMAKE_CXX_COMPILER="$prefix/bin/$triple-g++" -DCMAKE_MAKE_PROGRAM="$prefix/bin/ninja" -DCMAKE_PREFIX_PATH="$prefix")
   tidy_options=("--extra-arg=--sysroot=$prefix/$triple/sysroot" "--extra-arg=--gcc-install-dir=$(echo "$prefix/lib/gcc/$triple"/*)")

@@ -45,6 +45,10 @@ target_link_libraries(bare_cuda PRIVATE ${CMAKE_DL_LIBS})
 add_executable(vendor_lookup bench/vendor_lookup.cpp)
 target_link_libraries(vendor_lookup PRIVATE gpuready_core)
 
+add_executable(fuzz fuzz/targets.cpp $<$<NOT:$<BOOL:${GPUREADY_FUZZ}>>:fuzz/mutate.cpp>)
+target_compile_options(fuzz PRIVATE -O0)
+target_link_libraries(fuzz PRIVATE gpuready_core)
+
 find_program(GPUREADY_PYTHON python3)
 file(GLOB cli_tests CONFIGURE_DEPENDS cli/test_*.py)
 foreach(path IN LISTS cli_tests)

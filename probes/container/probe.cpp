@@ -56,6 +56,10 @@ Probe container_probe(const ContainerCall& call, const std::string& orders) {
   const auto collect = [=](const Request& request, Reporter& reporter) {
     reporter.step("starting " + call.image);
     reporter.publish({.context = {.container = ContainerFacts{.image = call.image, .error = "it did not answer"}}});
+    if (const auto start = Files().read(call.image, 48);
+        start && !start->contains("SIF_MAGIC") && !start->contains("hsqs") && call.image.ends_with(".sif"))
+      return reporter.publish({.software = SoftwareFacts{
+                                   .bad_inputs = {{call.image, "is no container image: it does not start like one"}}}});
     auto inside = look_inside(call, orders, request);
     if (!inside)
       return reporter.publish({.context = {.container = ContainerFacts{.image = call.image, .error = inside.error()}}});

@@ -57,7 +57,7 @@ std::string reason_for_cpu(std::string_view errors) {
     if (std::ranges::any_of(std::array{"CUDA initialization", "Could not load", "Cannot dlopen", "cuInit",
                                        "Unable to load", "Falling back", "cudaError"},
                             [&](const char* sign) { return line.contains(sign); }))
-      return std::string(line.substr(0, 300));
+      return std::string(line.substr(line.contains("Warning: ") ? line.find("Warning: ") : 0, 600));
   }
   return "";
 }

@@ -69,9 +69,20 @@ StartedProgram classify_program(Files& files, const std::string& path, const Var
 void collect_command(const Request& request, Reporter& reporter) {
   reporter.step("finding the command's software");
   Files files;
-  const auto& command = request.command;
-  const auto& typed = command.at(0);
-  const auto path = typed.contains('/') ? typed : files.find_program(typed, request.variables["PATH"]).value_or("");
+  const auto locate = [&](const std::string& word) {
+    return word.contains('/') ? word : files.find_program(word, request.variables["PATH"]).value_or("");
+  };
+  auto command = request.command;
+  // A profiler, a debugger or a site's own wrapper stands before the Python that does the work.
+  const auto python = std::ranges::find_if(command, [&](const std::string& word) {
+    return (name_of(word).starts_with("python") || name_of(word) == "torchrun") && files.is_program(locate(word));
+  });
+  const auto first = classify_program(files, locate(command.at(0)), request.variables).kind;
+  if (python != command.end() && (first == ProgramKind::own || first == ProgramKind::system) &&
+      !contains(command, "run") && !is_housekeeping(command[0]))
+    command.erase(command.begin(), python);
+  const auto& typed = command[0];
+  const auto path = locate(typed);
   const bool is_wrapped = command.size() > 1 && command[1] == "run";
   auto started = classify_program(files, path, request.variables);
   CommandFacts facts;

@@ -106,6 +106,11 @@ class TargetReader {
       }
     }
     const auto file = inspect_file(files(), path);
+    if (!file && path.ends_with(".py") && files().exists(path))
+      return std::unexpected(
+          "is Python source; check the environment that runs it, or use: gpuready run -- python FILE");
+    if (!file && path.ends_with(".json") && files().exists(path))
+      return std::unexpected("is no software; give a saved report to --node, explain or compare");
     if (!file) return std::unexpected(file.error());
     return Software{.packages = {read_program(system_, *file, facts_.driver_overrides)}};
   }

@@ -22,8 +22,9 @@ std::optional<SharedLibrary> open_hwloc(Reporter& reporter, Observed<VendorLibra
   // Through its real path, so that it finds what it needs beside itself.
   const Strings copies{files.real_path(folder + "/lib/libhwloc.so.15"),
                        files.real_path(folder + "/../lib/gpuready/libhwloc.so.15")};
-  const std::array names{"libhwloc.so.15", copies[0].c_str(), copies[1].c_str()};
-  return open_vendor_library(names, reporter, seen);
+  // Unlike a driver, one that a module has broken says nothing of the job, so the next is tried.
+  if (auto library = open_vendor_library(std::array{"libhwloc.so.15"}, reporter, seen)) return library;
+  return open_vendor_library(std::array{copies[0].c_str(), copies[1].c_str()}, reporter, seen);
 }
 
 Topology read_topology(const SharedLibrary& library, Handle topology) {

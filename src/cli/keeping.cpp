@@ -37,6 +37,13 @@ void redact_if_asked(const Options& options, Snapshot& snapshot, Report& report)
 
 bool save_if_asked(const Options& options, const Snapshot& snapshot, const Report& report) {
   if (options.save.empty()) return true;
+  // "--save job.sh" is more likely a slip than a wish.
+  const auto earlier = Files().text(options.save, 200);
+  if (!earlier.empty() && !earlier.contains("\"findings\"") &&
+      (!options.save.ends_with(".json") || earlier.contains("\"nodes\""))) {
+    complain(formatted("{} exists and is no saved report, so it was left alone", shell_word(options.save)));
+    return false;
+  }
   const auto written = replace_file(options.save, check_json(snapshot, report));
   if (!written) complain(formatted("{} {}", shell_word(options.save), written.error()));
   return written.has_value();

@@ -26,8 +26,14 @@ Strings inner_command(const Strings& command) {
     if (word.contains('=') && !word.starts_with('-') && name_of(command.front()) == "env")
       setenv(std::string(before(word, "=")).c_str(), std::string(after(word, "=")).c_str(), 1);
   }
-  return skipped == command.size() ? command
-                                   : Strings(command.begin() + static_cast<std::ptrdiff_t>(skipped), command.end());
+  const Strings inner(command.begin() + static_cast<std::ptrdiff_t>(skipped % command.size()), command.end());
+  if (inner.size() != 3 || !is_bourne_shell(name_of(inner[0])) || inner[1] != "-c" ||
+      inner[2].find_first_of("$`~*") != std::string::npos)
+    return inner;
+  // A shell that is given one plain command only passes it on.
+  const auto parsed = parse_shell(inner[2]).commands;
+  if (parsed.size() != 1 || !parsed[0].assignments.empty() || is_housekeeping(parsed[0].name())) return inner;
+  return inner_command(mapped(parsed[0].words, &ShellWord::text));
 }
 
 // The ranks of a node share a log, in which each thing is said once.
@@ -72,7 +78,7 @@ ExitCode run_run(const Options& options) {
   const auto start = std::chrono::steady_clock::now();
   const auto& command = options.operands;
   auto question = options.question;
-  question.is_starting = true;
+  question.command = command;
   const auto program =
       command[0].contains('/') ? command[0] : Files().find_program(command[0], variable("PATH")).value_or("");
   if (!Files().is_program(program))
@@ -100,11 +106,12 @@ ExitCode run_run(const Options& options) {
   auto report = judge(snapshot, question);
   if (const auto rank = rank_of(request.variables); !rank || rank->local == 0) refresh_profile(options, snapshot);
   redact_if_asked(options, snapshot, report);
-  const bool is_saved = save_if_asked(options, snapshot, report);
+  // A report that cannot be kept is no reason to lose the job.
+  save_if_asked(options, snapshot, report);
   tell(options, snapshot, report, std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
   complain_of_inputs(report);
   if (const auto code = report.exit_code(options.strict); code != ExitCode::fine) return code;
-  if (!is_saved) return ExitCode::bad_call;
+
   sigaction(SIGCHLD, &on_child, nullptr);
   return become(program, command);
 }

@@ -1,14 +1,27 @@
 // The worker protocol: each record is a kind, a 64-bit length, and that many bytes.
 #pragma once
 
-#include <cstddef>
+#include <functional>
 
-namespace gpuready::record {
+#include "facts/snapshot.hpp"
 
+namespace gpuready {
+
+namespace record {
 inline constexpr char step = 'S';
 inline constexpr char facts = 'F';
 inline constexpr char done = 'D';
-inline constexpr std::size_t header_bytes = 1 + sizeof(std::size_t);
-inline constexpr std::size_t largest_bytes = std::size_t{1} << 30U;
+}  // namespace record
 
-}  // namespace gpuready::record
+std::string framed(char kind, std::string_view payload);
+
+// What one worker has said so far.
+struct WorkerProgress {
+  std::vector<Step> steps;
+  bool is_done = false;
+
+  // Takes every whole record off the front of `received`. Throws Damaged.
+  void take(std::string& received, Snapshot& snapshot, const std::function<void(std::string_view)>& on_facts);
+};
+
+}  // namespace gpuready

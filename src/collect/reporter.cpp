@@ -7,9 +7,7 @@
 namespace gpuready {
 
 void Reporter::send(char kind, std::string_view payload) {
-  std::string bytes(1, kind);
-  put_bytes(bytes, payload.size());
-  bytes += payload;
+  const auto bytes = framed(kind, payload);
   const std::scoped_lock lock(mutex_);
   write_all(descriptor_, bytes);
 }

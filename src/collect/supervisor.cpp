@@ -11,11 +11,10 @@
 #include <ranges>
 #include <system_error>
 
+#include "base/bytes.hpp"
 #include "base/descriptor.hpp"
 #include "base/lists.hpp"
 #include "collect/records.hpp"
-#include "facts/byte_codec.hpp"
-#include "facts/codec.hpp"
 
 namespace gpuready {
 namespace {
@@ -99,7 +98,7 @@ class Worker {
   }
 
   [[nodiscard]] bool running() const { return running_; }
-  [[nodiscard]] const std::vector<Step>& steps() const { return steps_; }
+  [[nodiscard]] const std::vector<Step>& steps() const { return progress_.steps; }
 
   void add_descriptors(std::vector<pollfd>& watched) const {
     for (const auto* descriptor : {&records_, &output_}) {
@@ -117,7 +116,11 @@ class Worker {
     drain(records_, received_);
     const bool was_quiet = received_.size() == had;
     try {
-      take_records();
+      progress_.take(received_, *snapshot_, [&](std::string_view facts) {
+        if (supervision_->on_facts) supervision_->on_facts(name_, facts);
+      });
+      running_ = !progress_.is_done;
+      if (!running_) end_group();
     } catch (const Damaged&) {
       interrupt(Ending::crashed, "rubbish on the worker's own descriptor");
     }
@@ -132,7 +135,7 @@ class Worker {
     snapshot_->interruptions[name_] = {.probe = name_,
                                        .ending = ending,
                                        .detail = std::move(detail),
-                                       .steps = steps_,
+                                       .steps = progress_.steps,
                                        .output = std::string(trim(printed_))};
   }
 
@@ -151,34 +154,6 @@ class Worker {
  private:
   void end_group() const {
     if (has_group_ && process_ > 0) kill(-process_, SIGKILL);
-  }
-
-  void take_records() {
-    std::string_view rest = received_;
-    while (running_ && rest.size() >= record::header_bytes) {
-      const auto length = value_at<std::size_t>(rest, 1);
-      if (length > record::largest_bytes) throw Damaged("is too long");
-      if (rest.size() - record::header_bytes < length) break;
-      take(rest[0], rest.substr(record::header_bytes, length));
-      rest.remove_prefix(record::header_bytes + length);
-    }
-    received_.erase(0, received_.size() - rest.size());
-  }
-
-  void take(char kind, std::string_view payload) {
-    if (kind == record::facts) {
-      decode_into(*snapshot_, payload);
-      if (supervision_->on_facts) supervision_->on_facts(name_, payload);
-    } else if (kind == record::step) {
-      auto step = take_bytes<Step>(payload);
-      std::erase_if(steps_, [&](const Step& earlier) { return earlier.device == step.device; });
-      if (!step.call.empty()) steps_.push_back(std::move(step));
-    } else if (kind == record::done) {
-      running_ = false;
-      end_group();
-    } else {
-      throw Damaged("is of no known kind");
-    }
   }
 
   void notice_exit() {
@@ -203,7 +178,7 @@ class Worker {
   Descriptor output_;
   std::string received_;
   std::string printed_;
-  std::vector<Step> steps_;
+  WorkerProgress progress_;
 };
 
 }  // namespace

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/bytes.hpp"
+#include "base/fields.hpp"
 #include "facts/shapes.hpp"
 
 namespace gpuready {
@@ -52,8 +53,13 @@ inline std::size_t take_count(std::string_view& bytes) {
 // An unset optional keeps what `value` had, and a map keeps its other keys.
 template <class T>
 void take_bytes(std::string_view& bytes, T& value) {
-  if constexpr (std::is_scalar_v<T>) {
+  if constexpr (std::same_as<T, bool>) {
+    value = take_bytes<char>(bytes) != 0;
+  } else if constexpr (std::is_scalar_v<T>) {
     value = value_at<T>(bytes, 0);
+    if constexpr (std::is_enum_v<T>) {
+      if (enum_name(value).empty()) throw Damaged("has a value of no known kind");
+    }
     bytes.remove_prefix(sizeof value);
   } else if constexpr (std::same_as<T, std::string>) {
     const auto length = take_count(bytes);
@@ -64,8 +70,8 @@ void take_bytes(std::string_view& bytes, T& value) {
   } else if constexpr (IsOptional<T>) {
     if (take_bytes<char>(bytes) != 0) value = take_bytes<typename T::value_type>(bytes);
   } else if constexpr (IsVector<T>) {
-    value = T(take_count(bytes));
-    for (auto& item : value) take_bytes(bytes, item);
+    value.clear();
+    for (auto left = take_count(bytes); left > 0; --left) take_bytes(bytes, value.emplace_back());
   } else if constexpr (IsMap<T>) {
     for (auto left = take_count(bytes); left > 0; --left) {
       const auto key = take_bytes<std::string>(bytes);

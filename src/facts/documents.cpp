@@ -10,6 +10,7 @@ namespace {
 
 using Json = nlohmann::json;
 constexpr int deepest = 64;
+constexpr std::size_t most_values = 2'000'000;
 
 template <class T>
 void take_json(const Json& json, T& value, std::string_view key) {
@@ -49,6 +50,34 @@ void take_json(const Json& json, T& value, std::string_view key) {
   }
 }
 
+// Holds the text to its limits before any of it takes memory, and empties the facts, which are most of a report and
+// are never read back.
+std::string without_facts(std::string_view text) {
+  std::size_t values = 0;
+  std::size_t facts_start = 0;
+  std::size_t facts_end = 0;
+  std::string_view key;
+  int depth = 0;
+  for (std::size_t place = 0; place < text.size(); ++place) {
+    const char letter = text[place];
+    if (letter == '"') {
+      const auto start = place;
+      while (++place < text.size() && text[place] != '"') place += text[place] == '\\' ? 1 : 0;
+      key = text.substr(start, place - start);
+    } else if (letter == '{' || letter == '[') {
+      if (++depth > deepest) throw Damaged(formatted("is nested deeper than {} levels", deepest));
+      if (depth == 2 && key == "\"facts" && facts_start == 0) facts_start = place + 1;
+      values += 8;
+    } else if (letter == '}' || letter == ']') {
+      if (--depth == 1 && facts_start > 0 && facts_end == 0) facts_end = place;
+    } else if (letter == ',') {
+      ++values;
+    }
+    if (values > most_values) throw Damaged("has more than the two million values that a report may have");
+  }
+  return facts_end == 0 ? std::string(text) : std::string(text.substr(0, facts_start)).append(text.substr(facts_end));
+}
+
 std::expected<Document, std::string> read_document(const std::string& path) {
   const auto text = Files().read(path, largest_document_bytes + 1);
   if (!text) return std::unexpected(text.error().reason);
@@ -64,13 +93,10 @@ std::expected<Document, std::string> parse_document(std::string_view text) {
   if (trim(text).empty()) return std::unexpected("is empty");
   if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff"))
     return std::unexpected("is UTF-16; save it as UTF-8");
-  // The facts are most of a report, and are never read back.
-  const auto keep = [](int depth, Json::parse_event_t event, const Json& parsed) {
-    if (depth > deepest) throw Damaged(formatted("is nested deeper than {} levels", deepest));
-    return depth != 1 || event != Json::parse_event_t::key || parsed != "facts";
-  };
+  std::string kept;
   try {
-    const auto json = Json::parse(text, keep);
+    kept = without_facts(text);
+    const auto json = Json::parse(kept);
     if (!json.is_object()) return std::unexpected("is no JSON object");
     if (const auto schema = json.find("schema");
         schema != json.end() && schema->is_number() && *schema != newest_schema)
@@ -80,7 +106,7 @@ std::expected<Document, std::string> parse_document(std::string_view text) {
     take_json(json, document, "");
     return document;
   } catch (const Json::parse_error& error) {
-    return std::unexpected(error.byte > text.size() ? "is cut short"
+    return std::unexpected(error.byte > kept.size() ? "is cut short"
                                                     : formatted("is not JSON, from byte {} on", error.byte));
   } catch (const Json::out_of_range&) {
     return std::unexpected("holds a number that is too large");

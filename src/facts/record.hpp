@@ -33,7 +33,9 @@ struct NodeRecord {
   std::map<std::string, Version> drivers;
   // The newest CUDA that NVIDIA's driver supports.
   std::optional<Version> cuda;
-  GPUREADY_FIELDS(name, cluster, taken, system, kernel, machine, glibc, cpu_model, gpus, drivers, cuda)
+  // What was wrong with it when a report was saved.
+  std::optional<std::string> fault;
+  GPUREADY_FIELDS(name, cluster, taken, system, kernel, machine, glibc, cpu_model, gpus, drivers, cuda, fault)
 };
 
 struct Record {

@@ -74,8 +74,10 @@ std::vector<Difference> Comparison::differences() const {
     if (size() > 2 && trait.starts_with('$') && variants.front().reports.size() * 2 <= size()) continue;
     found.push_back({trait, std::move(variants)});
   }
-  std::ranges::stable_sort(
-      found, {}, [](const Difference& one) { return std::pair(one.trait != "verdict", one.trait.starts_with('$')); });
+  std::ranges::stable_sort(found, {}, [](const Difference& one) {
+    const auto foremost = words("verdict GPUs driver torch tensorflow jax python");
+    return std::pair(std::ranges::find(foremost, one.trait) - foremost.begin(), one.trait.starts_with('$'));
+  });
   return found;
 }
 

@@ -110,6 +110,7 @@ JobLog LogReader::finish() {
 }
 
 void LogReader::scan(std::string_view lines) {
+  if (log_.lines == 0) find_whole_lines(lines);
   if (traceback_) follow_traceback(lines, log_.lines + 1);
   std::size_t counted = 0;
   // The line that has matched, and its best match so far.
@@ -143,6 +144,22 @@ void LogReader::scan(std::string_view lines) {
   log_.lines += count_lines(lines.substr(counted));
 }
 
+void LogReader::find_whole_lines(std::string_view start) {
+  auto text = formatted("\n{}", start.substr(0, 256U << 10U));
+  std::erase(text, '\r');
+  for (const auto& pattern : log_patterns()) {
+    for (const auto& line : pattern.lines) {
+      const auto place = text.find(formatted("\n{}\n", line));
+      if (place != std::string::npos)
+        matches_[&pattern - log_patterns().data()] = {
+            .pattern = &pattern,
+            .line = count_lines(std::string_view(text).substr(0, place + 1)),
+            .text = join(mapped(words(line, "\n"), [](auto word) { return std::string(word); }), " / "),
+            .lines = 1};
+    }
+  }
+}
+
 void LogReader::note(std::size_t pattern, std::string_view line) {
   const int rank = take_rank(line);
   if (pattern == log_patterns().size()) {
@@ -154,13 +171,24 @@ void LogReader::note(std::size_t pattern, std::string_view line) {
   }
   // Its evidence quotes what a job would say.
   if (own_line_ && log_.lines < *own_line_ + 12 && line.starts_with("      ")) return;
+  // The shell's own trace of a command, under set -x.
+  if (line.starts_with("+ ") || line.starts_with("++ ")) return;
   auto& match = matches_[pattern];
+  const auto& firm = log_patterns()[pattern].firm;
+  const bool is_firm =
+      firm.empty() || std::ranges::any_of(firm, [&](const std::string& sign) { return line.contains(sign); });
+  if (is_firm && !match.is_firm) match = {};
+  if (log_patterns()[pattern].kind == LogKind::noise && line.contains("Exception ignored")) noise_line_ = log_.lines;
   if (log_patterns()[pattern].kind == LogKind::traceback) {
-    if (match.lines == 0 && !traceback_ && ++tracebacks_ < 100) traceback_ = rank;
+    if (match.lines == 0 && !traceback_ && noise_line_ != log_.lines - 1 && ++tracebacks_ < 100) traceback_ = rank;
     return;
   }
   if (match.lines++ == 0) {
-    match = {.pattern = &log_patterns()[pattern], .line = log_.lines + 1, .text = std::string(trim(line)), .lines = 1};
+    match = {.pattern = &log_patterns()[pattern],
+             .line = log_.lines + 1,
+             .text = std::string(trim(line)),
+             .lines = 1,
+             .is_firm = is_firm};
     if (line.contains("*** JOB ") || line.contains("*** STEP ")) log_.node = before(after(line, " ON "), " ");
     if (line.contains("srun: error: ") && line.contains(": task"))
       log_.node = before(after(line, "srun: error: "), ":");

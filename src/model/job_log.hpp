@@ -15,6 +15,8 @@ struct LogMatch {
   std::string text;
   std::uint64_t lines = 0;
   std::set<int> ranks;
+  // The line reports the fault, and does not only mention it.
+  bool is_firm = true;
 };
 
 struct JobLog {
@@ -41,6 +43,7 @@ class LogReader {
 
  private:
   void scan(std::string_view lines);
+  void find_whole_lines(std::string_view start);
   void note(std::size_t pattern, std::string_view line);
   void follow_traceback(std::string_view rest, std::uint64_t line);
 
@@ -54,6 +57,7 @@ class LogReader {
   // The rank whose traceback is being followed to its last line. -1 where lines have no rank.
   std::optional<int> traceback_;
   int tracebacks_ = 0;
+  std::optional<std::uint64_t> noise_line_;
   std::optional<std::uint64_t> own_line_;
 };
 

@@ -126,6 +126,8 @@ const std::vector<LogPattern>& log_patterns() {
     const auto table = parse("data/log-patterns.toml");
     return rows(table["pattern"], [](Node row) {
       return LogPattern{.texts = rows(row["texts"], text),
+                        .lines = row["lines"] ? rows(row["lines"], text) : Strings{},
+                        .firm = row["firm"] ? rows(row["firm"], text) : Strings{},
                         .code = text(row["code"]),
                         .kind = enum_named<LogKind>(row["kind"].value_or("cause")).value(),
                         .only_warns = text(row["status"]) == "warn",

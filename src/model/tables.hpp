@@ -103,10 +103,12 @@ struct TorchTable {
   std::vector<TorchBuild> conda;
 };
 
-GPUREADY_ENUM(LogKind, cause, vague, echo, noise, traceback)
+GPUREADY_ENUM(LogKind, cause, vague, echo, noise, traceback, proof)
 
 struct LogPattern {
   Strings texts;
+  Strings lines;
+  Strings firm;
   std::string code;
   LogKind kind = LogKind::cause;
   bool only_warns = false;

@@ -104,11 +104,11 @@ Targets targets_without_cluster(const Snapshot& snapshot, const Question& questi
     if (identity.models.size() == 1 && (request || !snapshot.script)) add(identity);
     targets.is_wanted = targets.is_wanted || request;
   }
-  if (!snapshot.script && question.partitions.empty() && !(question.is_starting && !snapshot.node.cuda))
+  if (!snapshot.script && question.partitions.empty() && (question.command.empty() || snapshot.node.cuda))
     targets = {.source = TargetSource::local, .gpus = local_gpus(snapshot)};
   if (targets.gpus.empty())
-    targets.source = (snapshot.script || question.is_starting) && !targets.is_wanted ? TargetSource::none
-                                                                                     : TargetSource::generations;
+    targets.source = (snapshot.script || !question.command.empty()) && !targets.is_wanted ? TargetSource::none
+                                                                                          : TargetSource::generations;
   return targets;
 }
 

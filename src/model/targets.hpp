@@ -39,8 +39,8 @@ struct Question {
   Strings partitions;
   // From --node.
   std::vector<NodeRecord> nodes;
-  // For `run`: only what this job has counts.
-  bool is_starting = false;
+  // For `run`, which judges only what this job has.
+  Strings command;
   SiteSettings site;
   // For `job`: the script has no request yet, and any GPU type may be chosen.
   bool is_choosing = false;

@@ -17,6 +17,8 @@ struct Columns {
   std::optional<std::size_t> time, identity, percent, memory, total;
   std::size_t count = 0;
   bool has_header = true;
+  // As xpu-smi does.
+  bool writes_decimals = false;
 };
 
 void split_cells(std::string_view line, char separator, std::vector<std::string_view>& cells) {
@@ -58,6 +60,7 @@ std::optional<Columns> columns_of(std::string_view line) {
   columns.percent = named("utilization.gpu|utilization.aip|gpu utilization (%)|gpu use (%)");
   columns.memory = named("memory.used|gpu memory used (mib)");
   columns.total = named("memory.total");
+  columns.writes_decimals = named("deviceid").has_value();
   if (columns.percent || columns.memory) return columns;
   // With noheader, only the units tell the columns apart.
   columns = {.separator = columns.separator, .count = cells.size(), .has_header = false};
@@ -78,6 +81,14 @@ double number_in(std::string_view cell) {
   std::string digits(cell.substr(0, std::min<std::size_t>(cell.find_first_not_of("0123456789.,"), 24)));
   std::ranges::replace(digits, ',', '.');
   return parse_real(digits).value_or(NAN);
+}
+
+// Memory is written in whole MiB, so three digits after a mark are thousands.
+double whole_number_in(std::string_view cell) {
+  const auto digits = cell.substr(0, cell.find_first_not_of("0123456789.,"));
+  const auto mark = digits.find_first_of(".,");
+  return number_in(cell) *
+         (mark != std::string_view::npos && digits.size() - mark == 4 && !digits.ends_with(".000") ? 1000 : 1);
 }
 
 // Turns what is written into seconds that only grow. A spreadsheet may have dropped the date, the hour or the seconds.
@@ -140,12 +151,41 @@ std::size_t rows_per_reading(const std::vector<Sample>& rows) {
   return 1;
 }
 
+// Where times are cut to the minute, the fullest minute tells how often readings were taken.
+double coarse_step(const std::vector<Sample>& samples) {
+  double tick = 60;
+  std::size_t most = 1;
+  for (std::size_t index = 1, run = 1; index < samples.size(); ++index) {
+    const auto gap = samples[index].seconds - samples[index - 1].seconds;
+    run = gap > 0 ? 1 : run + 1;
+    most = std::max(most, run);
+    if (gap > 0) tick = std::min(tick, gap);
+  }
+  return tick == 60 ? tick / static_cast<double>(most)
+                    : (samples.back().seconds - samples.front().seconds) / static_cast<double>(samples.size() - 1);
+}
+
+// A spreadsheet that has read "95 %" as a number may write it as 0.95. No monitor writes only fractions.
+void restore_percentages(UsageLog& log) {
+  bool has_fraction = false;
+  for (const auto& gpu : log.gpus) {
+    if (std::ranges::any_of(gpu.samples, [](const Sample& sample) { return sample.percent > 1; })) return;
+    has_fraction = has_fraction || std::ranges::any_of(gpu.samples, [](const Sample& sample) {
+                     return sample.percent > 0 && sample.percent < 1;
+                   });
+  }
+  for (auto& gpu : log.gpus) {
+    for (auto& sample : gpu.samples) sample.percent = has_fraction ? std::round(sample.percent * 100) : sample.percent;
+  }
+}
+
 void summarise(GpuUsage& gpu, double start) {
   auto& samples = gpu.samples;
-  const auto step = samples.size() < 2
+  const bool is_coarse = std::ranges::adjacent_find(samples, {}, &Sample::seconds) != samples.end();
+  const auto step = is_coarse ? coarse_step(samples)
+                    : samples.size() < 2
                         ? 1
                         : (samples.back().seconds - samples.front().seconds) / static_cast<double>(samples.size() - 1);
-  const bool is_coarse = std::ranges::adjacent_find(samples, {}, &Sample::seconds) != samples.end();
   const auto first = samples.front().seconds;
   for (std::size_t index = 0; index < samples.size(); ++index)
     samples[index].seconds = (is_coarse ? first + (step * static_cast<double>(index)) : samples[index].seconds) - start;
@@ -223,6 +263,9 @@ std::expected<UsageLog, std::string> read_usage_log(std::string_view text) {
     split_cells(unwrapped_line(line), columns->separator, cells);
     if (std::ranges::all_of(cells, &std::string_view::empty)) continue;
     const auto value = [&](std::optional<std::size_t> column) { return column ? number_in(cells[*column]) : NAN; };
+    const auto mebibytes = [&](std::optional<std::size_t> column) {
+      return column ? std::round(whole_number_in(cells[*column])) : NAN;
+    };
     // A monitor that is killed stops in mid-line, where "3000 MiB" may have become "30".
     const bool is_cut = cells.size() < columns->count || (is_open && has_units && !cells.back().ends_with('%') &&
                                                           !cells.back().ends_with('B') && !cells.back().ends_with('W'));
@@ -242,9 +285,10 @@ std::expected<UsageLog, std::string> read_usage_log(std::string_view text) {
     }
     auto& gpu = log.gpus[place->second];
     gpu.samples.push_back({*seconds, static_cast<float>(std::min(value(columns->percent), 100.0)),
-                           static_cast<float>(std::min(value(columns->memory), 1e9))});
-    if (value(columns->total) > 0) gpu.total_mebibytes = std::min(value(columns->total), 1e9);
+                           static_cast<float>(std::min(mebibytes(columns->memory), 1e9))});
+    if (mebibytes(columns->total) > 0) gpu.total_mebibytes = std::min(mebibytes(columns->total), 1e9);
   }
+  if (!columns->writes_decimals) restore_percentages(log);
   if (!log.gpus.empty()) finish(log, *columns, clock);
   return log;
 }

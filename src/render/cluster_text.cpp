@@ -51,9 +51,10 @@ std::string comparison_text(const Comparison& comparison, const Report& report, 
   layout.blank_line();
   for (const auto& finding : report.findings) {
     if (finding.code == "input-unreadable") continue;
-    layout.paragraph(finding.status == Status::pass ? ""
-                     : comparison.size() == 2       ? "CHANGED  "
-                                                    : "DIFFERS  ",
+    layout.paragraph(finding.status == Status::pass  ? ""
+                     : comparison.size() == 2        ? "CHANGED  "
+                     : finding.code == "odd-one-out" ? "ODD      "
+                                                     : "DIFFERS  ",
                      finding.summary, Style::yellow);
     for (const auto& line : finding.evidence) layout.paragraph("         ", line, Style::plain, 11);
   }

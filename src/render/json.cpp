@@ -78,7 +78,9 @@ std::string check_json(const Snapshot& snapshot, const Report& report) {
   json["judged_against"] = enum_name(report.targets.source);
   json["gpus"] = gpus_json(report);
   if (report.targets.source == TargetSource::cluster) json["partitions"] = mapped(report.targets.offers, offer_json);
-  json["record"] = to_json(record_of(snapshot));
+  auto record = record_of(snapshot);
+  if (const auto* fault = find_by(report.findings, true, &Finding::is_node_fault)) record.node.fault = fault->summary;
+  json["record"] = to_json(record);
   json["facts"] = to_json(snapshot);
   for (const auto* part : {"script", "profile", "timings"}) json["facts"].erase(part);
   return dump(json);

@@ -14,8 +14,10 @@ class Redactor {
     for (const auto& [list, stand_in] :
          {std::pair(&names.homes, "/home/USER"), std::pair(&names.hosts, "HOST"), std::pair(&names.users, "USER")}) {
       for (const auto& name : *list) {
-        // These name nobody.
-        if (name.size() > 1 && !contains(words("root nobody localhost"), name))
+        // These name nobody, and are words of the report itself.
+        if (name.size() > 1 &&
+            !contains(words("root nobody localhost user test admin login node job gpu cpu cuda python torch jax"),
+                      name))
           replacements_.emplace_back(lower(name), stand_in);
       }
     }

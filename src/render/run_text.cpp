@@ -28,7 +28,7 @@ std::string ticket_text(const Snapshot& snapshot, const Report& report) {
   auto text = formatted("Node {}{} failed gpuready's check at {}.", node.name,
                         in_job(variables) ? formatted(" (job {})", variables["SLURM_JOB_ID"]) : "", node.taken);
   for (const auto& finding : report.findings) {
-    if (finding.status == Status::fail && finding.owner == Owner::node)
+    if (finding.is_node_fault())
       text += formatted(" {}: {}. {}", finding.code, finding.summary, join(finding.evidence, " "));
   }
   return formatted("{} It runs {}, kernel {}{}.", trim(text), node.system, node.kernel,

@@ -36,7 +36,7 @@ Finding judge_withheld(const Case& context, Vendor vendor, const std::vector<int
       .evidence = {grant.allowed.empty()
                        ? formatted("Slurm granted {} here, and does not say which.", grant.count)
                        : formatted("Slurm granted number {} of this node.", numbers_text(grant.allowed)),
-                   formatted("{} may be in use by others, and {} not touched.", labels,
+                   formatted("What this process calls {} may be in use by others, and {} not touched.", labels,
                              withheld.size() == 1 ? "was" : "were")},
       .fixes = {
           advice(has_mask ? formatted("Remove the line that sets {}: Slurm sets it for the job.", mask)

@@ -113,7 +113,7 @@ class HealthJudge {
 // Where CUDA has failed, NVML often knows why.
 void explain_failure(const GpuHealth& health, Report& report) {
   for (auto& finding : report.findings) {
-    if (finding.status != Status::fail || finding.owner != Owner::node) continue;
+    if (!finding.is_node_fault()) continue;
     if (finding.code == "fabric-not-ready" && (health.fabric_state == 1 || health.fabric_state == 2))
       add_once(finding.evidence, formatted("NVML says that the fabric has {}.",
                                            health.fabric_state == 1 ? "not been started" : "not finished starting"));

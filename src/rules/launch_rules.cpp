@@ -1,7 +1,10 @@
 // What `run` makes of the findings: only what would stop this command keeps it from starting.
 #include "base/lists.hpp"
+#include "base/paths.hpp"
 #include "facts/allocation.hpp"
 #include "rules/rules.hpp"
+#include "script/containers.hpp"
+#include "script/shell.hpp"
 
 namespace gpuready {
 namespace {
@@ -59,6 +62,41 @@ std::string excuse_for(const Case& context, const Finding& finding) {
   return unloaded;
 }
 
+// What the command's own launcher will change, after this check.
+std::optional<Finding> judge_launcher(const Case& context) {
+  const auto& typed = context.question.command;
+  const auto words = mapped(typed, [](const std::string& word) { return ShellWord{word, word}; });
+  const auto own = std::span(words).first(words.size() - unwrapped(words).size());
+  if (const auto call = read_container_call(typed);
+      call && !call->command.empty() && (call->command[0] == "--nv" || call->command[0] == "--rocm")) {
+    return Finding{
+        .code = "container-without-gpu",
+        .status = Status::fail,
+        .subject = "the command",
+        .summary = formatted("{} stands after the image, where it is taken for the program", call->command[0]),
+        .fixes = {advice("Put it before the image's name.")}};
+  }
+  if (name_of(typed.front()) == "srun" && std::ranges::any_of(own, [](const ShellWord& word) {
+        return word.text.starts_with("--gres") || word.text.starts_with("--gpu") || word.text.starts_with("-G");
+      })) {
+    return Finding{.code = "command-unfollowed",
+                   .status = Status::not_checked,
+                   .subject = "the step",
+                   .summary = "srun chooses the step's GPUs after this check, so those were not checked",
+                   .fixes = {advice("Put gpuready after srun: srun OPTIONS gpuready run -- COMMAND")}};
+  }
+  const auto processes = processes_on_node(words, false);
+  if (context.devices.empty() || !(processes > std::ssize(context.devices))) return std::nullopt;
+  return Finding{
+      .code = "ranks-outnumber-devices",
+      .status = Status::warn,
+      .subject = "the command",
+      .summary =
+          formatted("torchrun will start {} processes on {}", *processes, counted(context.devices.size(), "device")),
+      .evidence = {"Code that takes its local rank for the device's number stops with \"invalid device ordinal\"."},
+      .fixes = {advice(formatted("Use --nproc_per_node={}, or ask for more GPUs.", context.devices.size()))}};
+}
+
 }  // namespace
 
 Strings gpu_software(const Case& context) {
@@ -72,6 +110,9 @@ Strings gpu_software(const Case& context) {
 
 void judge_launch(const Case& context, Report& report) {
   const auto& command = context.snapshot.context.command;
+  if (context.question.command.empty()) return;
+  const auto launcher = judge_launcher(context);
+  report.add(launcher);
   if (!command) return;
   for (auto& finding : report.findings) {
     if (finding.status != Status::fail || finding.owner != Owner::user) continue;
@@ -86,7 +127,7 @@ void judge_launch(const Case& context, Report& report) {
     finding.status = Status::warn;
     finding.evidence.push_back(excuse);
   }
-  if (!command->doubt.empty()) {
+  if (!command->doubt.empty() && !launcher) {
     report.add(Finding{
         .code = "command-unfollowed",
         .status = Status::not_checked,
@@ -95,7 +136,8 @@ void judge_launch(const Case& context, Report& report) {
         .fixes = {advice("Put `gpuready run --` directly before the program, once its environment is active.")}});
   }
   const auto software = gpu_software(context);
-  if (software.empty() || context.wants_gpu() || !context.question.gpus.empty() ||
+  if (software.empty() || launcher || contains(report.findings, "no-visible-device", &Finding::code) ||
+      context.wants_gpu() || !context.question.gpus.empty() ||
       contains(report.findings, Status::fail, &Finding::status))
     return;
   const bool is_job = in_job(context.variables());
@@ -117,7 +159,9 @@ void judge_container(const Case& context, Report& report) {
     if (std::ranges::any_of(finding.fixes, installs))
       finding.evidence.push_back(formatted("That is inside {}, so the fix belongs in its recipe.", container->image));
   }
-  if (container->error.empty() || context.snapshot.interruptions.contains("container")) return;
+  if (container->error.empty() || contains(report.findings, "input-unreadable", &Finding::code) ||
+      context.snapshot.interruptions.contains("container"))
+    return;
   report.add(Finding{
       .code = "image-unchecked",
       .status = Status::not_checked,

@@ -8,6 +8,8 @@ namespace {
 // A chained traceback ends in a vaguer error than the one that began it, or begins with one.
 constexpr std::uint64_t chain_lines = 60;
 
+bool only_warns(const LogMatch& match) { return match.pattern->only_warns || !match.is_firm; }
+
 std::string whereabouts(const LogMatch& match) {
   if (match.lines == 1) return formatted("Line {}", match.line);
   return formatted("Line {}, and {} more{}", match.line, match.lines - 1,
@@ -19,7 +21,7 @@ Finding finding_for(const LogMatch& match, const JobLog& log, const std::string&
   Finding finding{
       .code = pattern.code,
       .status = pattern.kind == LogKind::noise ? Status::pass
-                : pattern.only_warns           ? Status::warn
+                : only_warns(match)            ? Status::warn
                                                : Status::fail,
       .owner = pattern.is_nodes ? Owner::node : Owner::user,
       .subject = formatted("{}:{}", name, match.line),
@@ -39,10 +41,17 @@ Finding finding_for(const LogMatch& match, const JobLog& log, const std::string&
 // One for each code, from its first line.
 std::vector<LogMatch> merged(const std::vector<LogMatch>& matches) {
   std::vector<LogMatch> all;
+  const auto* proof = find_by(matches, LogKind::proof, [](const LogMatch& match) { return match.pattern->kind; });
   for (const auto& match : matches) {
+    // Helpers, and frameworks that only load data, say that they have no GPU while the job uses one.
+    const bool is_disproved =
+        proof != nullptr && match.pattern->kind == LogKind::vague &&
+        contains(words("no-gpu-requested no-visible-device framework-on-cpu"), match.pattern->code) &&
+        !match.text.contains("Error:");
+    if (&match == proof || is_disproved) continue;
     auto* same = find_by(all, true, [&](const LogMatch& other) {
       return other.pattern->code == match.pattern->code && other.pattern->kind == match.pattern->kind &&
-             match.pattern->kind != LogKind::noise;
+             only_warns(other) == only_warns(match) && match.pattern->kind != LogKind::noise;
     });
     if (same == nullptr) {
       all.push_back(match);
@@ -57,7 +66,7 @@ std::vector<LogMatch> merged(const std::vector<LogMatch>& matches) {
 const LogMatch* root_of(const std::vector<LogMatch>& matches) {
   const auto first = [&](LogKind kind, bool may_be_the_end = true) {
     return find_by(matches, true, [&](const LogMatch& match) {
-      return match.pattern->kind == kind && !match.pattern->only_warns &&
+      return match.pattern->kind == kind && !only_warns(match) &&
              (may_be_the_end || match.pattern->code != "time-limit");
     });
   };
@@ -99,11 +108,12 @@ Report judge_log(const JobLog& log, const std::string& name, const SiteSettings&
     const auto& pattern = *match.pattern;
     if (root != nullptr && &pattern == root->pattern) continue;
     const bool stands_alone =
-        pattern.kind == LogKind::noise || (root == nullptr && pattern.only_warns) ||
+        pattern.kind == LogKind::noise || (root == nullptr && only_warns(match)) ||
         (pattern.kind == LogKind::cause && pattern.code != "time-limit" && pattern.code != "job-cancelled");
     if (stands_alone) {
       auto finding = finding_for(match, log, name);
-      if (root != nullptr && finding.status == Status::fail && !pattern.is_nodes) {
+      if (root != nullptr && finding.status == Status::fail && !pattern.is_nodes &&
+          pattern.code != "job-out-of-memory") {
         finding.status = Status::warn;
         finding.evidence.push_back(formatted("It may only follow from line {}.", root->line));
       }

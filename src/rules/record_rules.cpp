@@ -13,8 +13,9 @@ void judge_records(const Case& context, Report& report) {
                     .subject = node.name,
                     .summary = formatted("{} ({}) is as it was saved on {}", node.name, gpus_text(node),
                                          node.taken.age_text(today))};
-    if (node.gpus.empty()) {
-      finding.status = Status::not_checked;
+    if (node.fault) finding.evidence = {formatted("It was at fault then: {}.", *node.fault)};
+    if (node.gpus.empty() || node.fault) {
+      finding.status = node.fault ? Status::warn : Status::not_checked;
       finding.fixes = {advice("Save a report where a GPU works, as in: srun --gres=gpu:1 gpuready --save node.json")};
     }
     report.findings.push_back(std::move(finding));

@@ -67,10 +67,7 @@ Status Report::status() const {
 
 ExitCode Report::exit_code(bool strict) const {
   if (contains(findings, "input-unreadable", &Finding::code)) return ExitCode::bad_call;
-  const auto is_node_fault = [](const Finding& finding) {
-    return finding.status == Status::fail && finding.owner == Owner::node;
-  };
-  if (std::ranges::any_of(findings, is_node_fault)) return ExitCode::node_fault;
+  if (std::ranges::any_of(findings, &Finding::is_node_fault)) return ExitCode::node_fault;
   return status() == Status::fail || (strict && status() != Status::pass) ? ExitCode::will_fail : ExitCode::fine;
 }
 

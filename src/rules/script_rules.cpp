@@ -50,7 +50,8 @@ void judge_script(const Case& context, Report& report) {
   const ScriptCase script(context);
   Findings findings;
   if (!context.question.is_choosing) {
-    for (const auto rule : {judge_script_form, judge_script_values, judge_script_request}) rule(script, findings);
+    for (const auto rule : {judge_script_form, judge_script_values, judge_script_request, judge_script_ranks})
+      rule(script, findings);
   }
   judge_script_body(script, findings);
   // The first cause on a line explains what else is wrong with it.

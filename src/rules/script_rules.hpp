@@ -38,6 +38,7 @@ inline Fix rewritten(int line, const std::string& text) { return advice(formatte
 void judge_script_form(const ScriptCase& script, Findings& findings);
 void judge_script_values(const ScriptCase& script, Findings& findings);
 void judge_script_request(const ScriptCase& script, Findings& findings);
+void judge_script_ranks(const ScriptCase& script, Findings& findings);
 void judge_script_body(const ScriptCase& script, Findings& findings);
 
 }  // namespace gpuready

@@ -40,8 +40,8 @@ Finding judge_framework(const Case& context, const FrameworkTrial& trial, std::s
                                       name, expected)
                           : formatted("{} sees only {} of the {}", name, devices.size(), counted(expected, "GPU"));
     if (!trial.remark.empty()) finding.evidence = {"It said: " + trial.remark};
-    finding.fixes = {advice("Look for a variable that hides the GPUs from it, such as JAX_PLATFORMS."),
-                     advice(formatted("Install a build of {} for these GPUs.", name))};
+    finding.fixes = {advice(formatted("Install a build of {} for these GPUs and this driver.", name))};
+    if (name == "jax") finding.fixes.push_back(command("unset JAX_PLATFORMS"));
     return finding;
   }
   finding = {.code = "framework-works",

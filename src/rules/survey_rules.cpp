@@ -51,6 +51,19 @@ void judge_answer(const Visit& visit, Findings& findings) {
     std::erase_if(finding.fixes, [](const Fix& fix) { return fix.text.contains("--exclude="); });
     findings.push_back(std::move(finding));
   }
+  for (const auto request : words(visit.gres, ",")) {
+    const auto named = split(request, ':').size() == 3 ? gpus_named(split(request, ':')[1]) : std::vector<GpuTarget>{};
+    const auto is_named = [&](const GpuTarget& gpu) { return contains(named, gpu.kind(), &GpuTarget::kind); };
+    if (named.empty() || visit.record->gpus.empty() || std::ranges::any_of(targets_of(*visit.record), is_named))
+      continue;
+    findings.push_back({.code = "gres-mislabelled",
+                        .status = Status::warn,
+                        .owner = Owner::node,
+                        .subject = visit.node,
+                        .summary = formatted("{}: Slurm offers {}, and the node has {}", visit.node, request,
+                                             gpus_text(*visit.record)),
+                        .fixes = {advice("Tell the admins. Later checks go by what was measured.")}});
+  }
   if (is_fine)
     findings.push_back({.code = "node-works",
                         .owner = Owner::node,
@@ -97,7 +110,7 @@ Report judge_survey(const std::vector<Visit>& visits, const SiteSettings& site) 
   judge_drift(visits, "kernel", [](const NodeRecord& node) { return node.kernel; }, report.findings);
   std::set<std::string> broken;
   for (const auto& finding : report.findings) {
-    if (finding.status == Status::fail && finding.owner == Owner::node) broken.insert(finding.subject);
+    if (finding.is_node_fault()) broken.insert(finding.subject);
   }
   if (!broken.empty()) {
     const Strings names(broken.begin(), broken.end());

@@ -22,6 +22,7 @@ std::size_t values_after(std::string_view launcher, std::string_view option) {
                ? 1
                : 0;
   }
+  if (launcher == "taskset" || launcher == "setsid" || launcher == "chrt") return 0;
   if (contains(std::array{"-mca", "--mca", "-genv", "-env"}, option)) return 2;
   const auto name = option.substr(std::min(option.find_first_not_of('-'), option.size()));
   const auto valued = words(launcher.starts_with("mpi") ? "n np N ppn c x H f host hosts hostfile machinefile map-by "
@@ -33,8 +34,9 @@ std::size_t values_after(std::string_view launcher, std::string_view option) {
 }  // namespace
 
 std::span<const ShellWord> unwrapped(std::span<const ShellWord> words) {
-  constexpr std::array launchers{"srun", "mpirun", "mpiexec", "mpiexec.hydra", "ibrun",   "env",    "time",
-                                 "exec", "nohup",  "nice",    "stdbuf",        "timeout", "numactl"};
+  constexpr std::array launchers{"srun",    "mpirun",  "mpiexec", "mpiexec.hydra", "ibrun",  "env",
+                                 "time",    "exec",    "nohup",   "nice",          "stdbuf", "timeout",
+                                 "numactl", "taskset", "setsid",  "ionice",        "chrt"};
   while (!words.empty()) {
     const auto name = name_of(words.front().text);
     // bash -c 'setting && exec "$@"' NAME COMMAND...
@@ -51,9 +53,23 @@ std::span<const ShellWord> unwrapped(std::span<const ShellWord> words) {
     std::size_t next = 1;
     while (next < words.size() && (words[next].text.starts_with('-') || words[next].text.contains('=')))
       next += 1 + (words[next].text.starts_with('-') ? values_after(name, words[next].text) : 0);
-    words = words.subspan(std::min(next + (name == "timeout" ? 1 : 0), words.size()));
+    words = words.subspan(
+        std::min(next + (name == "timeout" || name == "taskset" || name == "chrt" ? 1 : 0), words.size()));
   }
   return words;
+}
+
+std::optional<int> processes_on_node(std::span<const ShellWord> words, bool counts_mpi) {
+  for (std::size_t index = 1; index < words.size(); ++index) {
+    const auto option = before(words[index].text, "=");
+    const bool is_mpi = name_of(words.front().text).starts_with("mpi") &&
+                        (option == "-ppn" || option == "--ppn" || option == "--npernode");
+    if (option != "--nproc_per_node" && option != "--nproc-per-node" && !(is_mpi && counts_mpi)) continue;
+    return parse_number(option != words[index].text ? after(words[index].text, "=")
+                        : index + 1 < words.size()  ? words[index + 1].text
+                                                    : std::string_view());
+  }
+  return std::nullopt;
 }
 
 bool is_housekeeping(std::string_view command) {

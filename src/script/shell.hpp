@@ -53,6 +53,8 @@ std::size_t slot_length(std::string_view text);
 // The command that is really started: what is left after srun, mpirun, env, time and their options.
 std::span<const ShellWord> unwrapped(std::span<const ShellWord> words);
 
+// How many torchrun would start, or with `counts_mpi` mpirun too.
+std::optional<int> processes_on_node(std::span<const ShellWord> words, bool counts_mpi);
 // It does no work of its own, as echo and cd do not.
 bool is_housekeeping(std::string_view command);
 

@@ -100,7 +100,7 @@ def test_run_checks_in_the_container(as_user, sandbox, folder, options, status, 
 
 
 def test_an_image_that_cannot_be_entered_is_not_checked(folder):
-    assert "neither apptainer" in check(write(folder / "a.sif", "x"), "--gpu", "a100", PATH="/nowhere").text(
+    assert "neither apptainer" in check(write(folder / "a.sif", "SIF_MAGIC"), "--gpu", "a100", PATH="/nowhere").text(
         "image-unchecked"
     )
     assert "pulls no image" in check("docker://pytorch/pytorch", "--gpu", "a100", PATH="/nowhere").text(

@@ -65,8 +65,8 @@ def test_a_message_and_its_line(explain, line, code, status):
 def test_every_text_is_found_at_every_alignment(explain):
     for pattern in PATTERNS:
         assert pattern["code"] in CODES
-        if pattern.get("kind") != "traceback" and "warn" not in pattern.values():
-            result = explain("".join(f"{'-' * shift}{text}\n" for text in pattern["texts"] for shift in range(8)))
+        if pattern.get("kind") not in ("traceback", "proof") and "warn" not in pattern.values():
+            result = explain("".join(f"{'-' * shift}{text} error\n" for text in pattern["texts"] for shift in range(8)))
             assert f"and {8 * len(pattern['texts']) - 1} more" in result.text(pattern["code"])
 
 
@@ -157,3 +157,29 @@ def test_stdin():
         text=True,
     )
     assert (result.returncode, "FAIL  arch-not-built" in result.stdout, "\x07" in result.stdout) == (1, True, False)
+
+
+@pytest.mark.parametrize(
+    "log",
+    [
+        "ERROR: ld.so: object 'libxalt.so' from LD_PRELOAD cannot be preloaded (cannot open shared object file): ignored.",
+        "unable to open mca_btl_openib: libibverbs.so.1: cannot open shared object file: No such file or directory (ignored)",
+        "UserWarning: Failed to load image Python extension: 'image.so: undefined symbol: _ZN3c1017RegisterOperatorsD1Ev'",
+        "/home/u/.bashrc: line 3: fortune: command not found",
+        "failed call to cuInit: CUDA_ERROR_NO_DEVICE\nCreated device /job:localhost/replica:0/task:0/device:GPU:0 with 38000 MB",
+        "Batch size 512 failed: CUDA out of memory. Trying 256",
+        "+ echo 'On RuntimeError: CUDA out of memory, lower --batch'",
+        f"Exception ignored in: <function Pool.__del__>\n{TRACEBACK}AttributeError: pack",
+    ],
+)
+def test_what_a_job_survives_is_no_failure_and_no_cause(explain, log):
+    assert explain(log + "\nepoch 10\n").exit == 0
+    assert explain(f"{log}\nepoch 10\n{TIME_LIMIT}").problems[0] == "fail time-limit"
+
+
+@pytest.mark.parametrize(
+    "log",
+    ["Using CPU\r\n", "False\ncpu\n", "[]\nTrue\n[PhysicalDevice(name='/physical_device:CPU:0', device_type='CPU')]\n"],
+)
+def test_the_tutorials_own_words_for_a_cpu_run(explain, log):
+    assert explain(log).problems == ["fail framework-on-cpu"]

@@ -1,6 +1,7 @@
 """`gpuready run` outside Slurm: becoming the command, and which faults keep it from starting."""
 
 import os
+import shlex
 import signal
 import subprocess
 
@@ -154,3 +155,28 @@ def test_a_second_launch_checks_again(folder):
     assert [rank(number).stderr.count("\n") for number in (0, 1)] == [1, 0]
     second = [rank(number, "compute=nothing") for number in (1, 0)]
     assert [(result.returncode, bool(result.stderr)) for result in second] == [(3, True), (3, False)]
+
+
+@pytest.mark.parametrize(
+    "wrapper", ["taskset -c 0 {}", "setsid -w {}", "ionice -c 3 {}", "flock /dev/null {}", "bash -c 'timeout 9 {}'"]
+)
+def test_a_wrapper_hides_nothing(env, wrapper):
+    env.torch(targets="sm_50")
+    assert run("run", "--", *shlex.split(wrapper.format(f"{env.python} -V")), **GPU).returncode == 1
+
+
+def test_what_a_launcher_will_change(folder):
+    for name in "torchrun", "srun", "apptainer":
+        write(folder / name, "#!/bin/sh\n").chmod(0o755)
+
+    def told(command):
+        return run("run", "--", *command.split(), PATH=f"{folder}:/usr/bin", **GPU).stderr
+
+    assert "WARN  ranks-outnumber-devices" in told("torchrun --nproc_per_node=4 a.py")
+    assert "PASS" in told("torchrun --nproc_per_node 1 a.py")
+    assert "NOT CHECKED  command-unfollowed" in told("srun --gres=none true")
+    assert "FAIL  container-without-gpu" in told("apptainer exec image --nv true")
+
+
+def test_a_report_that_cannot_be_kept_does_not_stop_it():
+    assert run("run", "--save", "/proc/nonexistent/a.json", "--", "echo", "started").stdout == "started\n"

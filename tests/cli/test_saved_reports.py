@@ -125,7 +125,7 @@ def test_redact(folder, save):
     ]
     for text in texts:
         assert not [name for name in ("u1234567", "u7654321", "people", "r7n3", "hunter2") if name in text]
-    assert check(env.prefix, "--node", folder / "ticket.json").problems == ["fail arch-not-built"]
+    assert check(env.prefix, "--node", folder / "ticket.json").problems == ["fail arch-not-built", "warn node-saved"]
 
 
 def test_compare_two(save, env):
@@ -150,4 +150,14 @@ def test_compare_a_class(save, folder, torch_env):
         save(f"student{index}.json", (cpu_only if index == 3 else torch_env).prefix, HOME=folder / f"home{index}")
     text = run("compare", folder).stdout
     assert "4 ready, 1 CPU-only torch" in text
-    assert "student3.json: 2.5.1+cpu" in text
+    assert "student3.json stands apart" in text
+    assert "torch: 2.5.1+cpu, where most have 2.5.1+cu124" in text
+
+
+def test_save_replaces_no_script(folder):
+    script = write(folder / "job.sh", "precious")
+    assert (run("--save", script).returncode, script.read_text()) == (2, "precious")
+
+
+def test_a_node_that_was_broken_is_told_as_that(save):
+    assert "at fault then" in check("--node", save("broken.json", cuda="fail=cuInit:803")).text("node-saved")

@@ -159,3 +159,24 @@ def test_handouts_and_files(folder):
     assert "--set TITLE=VALUE" in run("job", "--template", handout).stderr
     assert run("job", "--name", "a\nb", "--", "x").returncode == 2
     assert (run("job", "--write", handout, "--", "x").returncode, "<TITLE>" in handout.read_text()) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("body", "warns"),
+    [
+        ("torchrun --nproc_per_node=8 a.py", True),
+        ("torchrun --nproc_per_node 4 a.py", False),
+        ("mpirun -np 8 -ppn 8 solver", False),
+        (
+            "export ZE_FLAT_DEVICE_HIERARCHY=COMPOSITE ZE_AFFINITY_MASK=0.0,0.1,1.0,1.1\nmpirun -np 4 -ppn 4 solver",
+            True,
+        ),
+        (
+            "export ZE_FLAT_DEVICE_HIERARCHY=COMPOSITE ZE_AFFINITY_MASK=0.0,0.1,1.0,1.1\nmpirun -np 2 -ppn 2 solver",
+            False,
+        ),
+    ],
+)
+def test_more_processes_than_devices(folder, body, warns):
+    result = check(write(folder / "job.sh", f"#!/bin/bash\n#SBATCH --gres=gpu:4\n{body}\n"))
+    assert ("warn ranks-outnumber-devices" in result.problems) == warns

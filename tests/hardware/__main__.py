@@ -45,7 +45,7 @@ def codes(report: Any) -> list[str]:
 def record_the_machine() -> list[Any]:
     report = gpuready()
     (OUTPUT / "snapshot.json").write_text(json.dumps(report, indent=1))
-    subprocess.run([BINARY, "-v"])
+    subprocess.run([BINARY, "-v", "--redact", "--save", OUTPUT / "report.json"])
     for path in [Path("/proc/driver/nvidia/version"), *Path("/proc/driver/nvidia/gpus").glob("*/information")]:
         if path.exists():
             (OUTPUT / "-".join(path.parts[3:]).replace(":", "_")).write_text(path.read_text())
@@ -98,8 +98,8 @@ def compare_verdicts() -> None:
 
 def take_timings() -> None:
     one = dict(os.environ) | {"CUDA_VISIBLE_DEVICES": os.environ.get("CUDA_VISIBLE_DEVICES", "0").split(",")[0]}
-    ours = measure([BINARY], one, 7)
-    show("the whole check", ours, "cuInit and a context", measure([BUILD / "tests/bare_cuda"], one, 7), "at most 1.25")
+    ours = measure([BINARY, "run", "--", "true"], one, 7)
+    show("`run -- true`", ours, "cuInit and a context", measure([BUILD / "tests/bare_cuda"], one, 7), "at most 1.1")
     if importlib.util.find_spec("torch"):
         matmul = [
             sys.executable,
@@ -116,10 +116,42 @@ def take_timings() -> None:
         show("the whole check", ours, "a PyTorch matmul", measure(matmul, one, 3), "4 times sooner")
 
 
+def prove_the_stack() -> None:
+    report = gpuready(sys.executable, "--deep")
+    for name, trial in report["facts"]["frameworks"].items():
+        on_gpu = [step for step in trial["operations"] if step["ran_on"] != "cpu" and step["wrong_values"] == 0]
+        expect(len(on_gpu) >= 2 and not trial["error"], f"--deep runs {name} on the GPU {trial['error']}")
+    if importlib.util.find_spec("jax"):
+        expect(
+            "framework-on-cpu" in codes(gpuready(sys.executable, "--deep", JAX_PLATFORMS="cpu")),
+            "JAX's fall-back to the CPU fails",
+        )
+    expect(
+        "health" in report["facts"]["node"] and "health-normal" in codes(report),
+        "NVML answers, and an idle GPU is quiet",
+    )
+    held = subprocess.run(
+        [BINARY, "run", "--", "nvidia-smi", "--query-compute-apps=name", "--format=csv"], capture_output=True, text=True
+    )
+    expect(held.returncode == 0 and "gpuready" not in held.stdout, "run holds no context when the command starts")
+
+
+def compare_rates() -> None:
+    for options in [], ["--built-in"]:
+        report = gpuready("bench", sys.executable, "--sizes", "1000,8192", *options)
+        expect(report["status"] == "pass", f"bench with {report['device']} is right")
+        if not options and report["device"] and importlib.util.find_spec("torch"):
+            timing = "import torch, timeit; a = torch.randn(2, 8192, 8192, device='cuda'); f = lambda: (a[0] @ a[1], torch.cuda.synchronize()); print(sorted(timeit.repeat(f, number=1, repeat=7))[3])"
+            ratio = answer_of([sys.executable, "-c", timing], {}) / report["sizes"][1]["device"]["seconds"]
+            print(f"| `bench` at n = 8192 | | PyTorch | {ratio:.2f} times its rate | 0.95 |")
+
+
 OUTPUT.mkdir(parents=True, exist_ok=True)
 if found := record_the_machine():
     compare_masks(found[0]["uuid"])
     compare_verdicts()
+    prove_the_stack()
     take_timings()
+    compare_rates()
 print(f"{sum(outcomes)} passed, {len(outcomes) - sum(outcomes)} failed")
 sys.exit(0 if all(outcomes) else 1)
