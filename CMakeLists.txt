@@ -5,7 +5,7 @@ option(GPUREADY_WERROR "Treat compiler warnings as errors" OFF)
 option(GPUREADY_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(GPUREADY_FUZZ "Build the fuzz targets for libFuzzer; it needs clang" OFF)
 option(BUILD_TESTING "Build the tests, if Catch2 is found" ON)
-option(GPUREADY_PRECOMPILE "Precompile the standard headers, which halves the build; clang-tidy cannot read them" OFF)
+option(GPUREADY_PRECOMPILE "Precompile the standard headers, which shortens the build; clang-tidy cannot read them" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)

@@ -27,7 +27,7 @@ build_libraries() (
   [[ -e $2/lib/libhwloc.so.15 ]] && return 0
   mkdir -p "$2"/{hwloc,zlib,zstd,lib}
   cd "$2/zstd" && "$1-gcc" -O2 -fPIC -DZSTD_DISABLE_ASM -c "$sources"/libzstd/lib/{common,decompress}/*.c && "$1-ar" rc ../lib/libzstd.a ./*.o
-  cd "$2/zlib" && "$1-gcc" -O2 -fPIC -c "$sources"/zlib/{adler32,crc32,inffast,inflate,inftrees,zutil}.c && "$1-ar" rc ../lib/libz.a ./*.o
+  cd "$2/zlib" && "$1-gcc" -O2 -fPIC -std=c11 -w -c "$sources"/zlib/{adler32,crc32,inffast,inflate,inftrees,uncompr,zutil}.c && "$1-ar" rc ../lib/libz.a ./*.o
   cd "$2/hwloc" && "$sources/hwloc/configure" -q --host="$(basename "$1")" CC="$1-gcc" AR="$1-ar" CFLAGS="-O2 -s" \
     --disable-{cairo,libxml2,libudev,pci,opencl,cuda,nvml,rsmi,levelzero,gl,readme} >/dev/null
   make -s -j"$(nproc)" -C hwloc libhwloc.la >/dev/null
@@ -56,7 +56,7 @@ make_package() {
   fi
   tools=$prefix/bin/$machine-conda-linux-gnu
   build_libraries "$tools" "$folder/libraries"
-  configure "$folder/build" -DBUILD_TESTING=OFF -DGPUREADY_PRECOMPILE=ON -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR="$machine" \
+  configure "$folder/build" -DBUILD_TESTING=OFF -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR="$machine" \
     -DCMAKE_CXX_COMPILER="$tools-g++" -DZLIB_LIBRARY="$folder/libraries/lib/libz.a" -DZSTD_LIBRARY="$folder/libraries/lib/libzstd.a"
   "$cmake" --build "$folder/build" >&2
   name=gpuready-$(sed -n 's/^CMAKE_PROJECT_VERSION:STATIC=//p' "$folder/build/CMakeCache.txt")-linux-$machine

@@ -17,7 +17,7 @@ std::expected<Snapshot, std::string> look_inside(const ContainerCall& call, cons
     return std::unexpected("it is not a local file, and gpuready pulls no image");
   Files files;
   auto command = call.launcher;
-  if (!command[0].contains('/')) command[0] = files.find_program(command[0], request.variables["PATH"]).value_or("");
+  command[0] = files.locate_program(command[0], request.variables["PATH"]);
   if (command[0].empty()) return std::unexpected("neither apptainer nor singularity is on PATH; a module may add one");
   append(command, Strings{"--bind", formatted("{}:{}:ro", files.real_path("/proc/self/exe"), inside_path), call.image,
                           inside_path, std::string(inside_command)});

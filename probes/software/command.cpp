@@ -69,9 +69,7 @@ StartedProgram classify_program(Files& files, const std::string& path, const Var
 void collect_command(const Request& request, Reporter& reporter) {
   reporter.step("finding the command's software");
   Files files;
-  const auto locate = [&](const std::string& word) {
-    return word.contains('/') ? word : files.find_program(word, request.variables["PATH"]).value_or("");
-  };
+  const auto locate = [&](const std::string& word) { return files.locate_program(word, request.variables["PATH"]); };
   auto command = request.command;
   // A profiler, a debugger or a site's own wrapper stands before the Python that does the work.
   const auto python = std::ranges::find_if(command, [&](const std::string& word) {

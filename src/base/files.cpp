@@ -188,6 +188,10 @@ std::optional<std::string> Files::find_program(std::string_view name, std::strin
   return std::nullopt;
 }
 
+std::string Files::locate_program(const std::string& typed, std::string_view search_path) {
+  return typed.contains('/') ? typed : find_program(typed, search_path).value_or("");
+}
+
 std::optional<std::vector<Sighting>> Files::sightings() {
   const std::scoped_lock lock(mutex_);
   if (!settled_) return std::nullopt;

@@ -91,6 +91,9 @@ class Files {
   // The first executable of that name in a colon-separated list of folders.
   std::optional<std::string> find_program(std::string_view name, std::string_view search_path);
 
+  // As a shell would: a name with a slash is a path. Empty if it is not found.
+  std::string locate_program(const std::string& typed, std::string_view search_path);
+
   // Nothing if an answer may change unseen: a read failed, or a file is too fresh for its timestamp to tell.
   std::optional<std::vector<Sighting>> sightings();
 

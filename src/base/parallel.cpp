@@ -14,26 +14,25 @@ void in_parallel(std::size_t count, const std::function<void(std::size_t)>& work
   std::atomic<std::size_t> next = 0;
   std::mutex mutex;
   std::exception_ptr failure;
-  const auto drain = [&] {
+  // Each thread starts the next before it works. Where the cores are busy and the work is short, it is done before most
+  // of them exist; where it waits on a file system, they all do.
+  std::function<void(std::size_t)> drain = [&](std::size_t started) {
+    std::jthread helper;
+    auto index = next++;
     try {
-      for (auto index = next++; index < count; index = next++) work(index);
+      if (started < threads && next < count) helper = std::jthread(drain, started + 1);
+    } catch (const std::system_error&) {
+      helper = {};
+    }
+    try {
+      for (; index < count; index = next++) work(index);
     } catch (...) {
       next = count;
       const std::scoped_lock lock(mutex);
       if (!failure) failure = std::current_exception();
     }
   };
-  {
-    std::vector<std::jthread> helpers;
-    while (helpers.size() + 1 < std::min(threads, count) && next < count) {
-      try {
-        helpers.emplace_back(drain);
-      } catch (const std::system_error&) {
-        break;
-      }
-    }
-    drain();
-  }
+  drain(1);
   if (failure) std::rethrow_exception(failure);
 }
 

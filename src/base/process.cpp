@@ -49,14 +49,14 @@ int wait_for(pid_t child, std::optional<std::chrono::milliseconds> deadline) {
   return status;
 }
 
+}  // namespace
+
 std::vector<char*> pointers_to(Strings& strings) {
   std::vector<char*> pointers;
   for (auto& text : strings) pointers.push_back(text.data());
   pointers.push_back(nullptr);
   return pointers;
 }
-
-}  // namespace
 
 std::string Completion::last_words() const {
   const auto lines = words(errors, "\n");

@@ -32,6 +32,9 @@ struct Completion {
   [[nodiscard]] std::string last_words() const;
 };
 
+// As exec wants them, with a null at the end.
+std::vector<char*> pointers_to(Strings& strings);
+
 // Runs a program to its end. It is killed with its caller.
 // The error says why it could not be started.
 std::expected<Completion, std::string> run_program(const Invocation& invocation);

@@ -1,4 +1,5 @@
 #include <fcntl.h>
+#include <sys/stat.h>
 
 #include "base/files.hpp"
 #include "base/lists.hpp"
@@ -35,11 +36,7 @@ class Input {
 
   // Nothing if there is more than `most`.
   std::optional<std::string> rest(std::string text, std::size_t most) {
-    if (const auto size =
-            lseek(file_.number(), 0, SEEK_CUR) < 0
-                ? 0
-                : Files().info(formatted("/proc/self/fd/{}", file_.number())).value_or(FileInfo{}).size_bytes;
-        size > most)
+    if (struct stat status{}; fstat(file_.number(), &status) == 0 && std::cmp_greater(status.st_size, most))
       return std::nullopt;
     for (auto block = next(); !block.empty(); block = next()) {
       if ((text += block).size() > most) return std::nullopt;

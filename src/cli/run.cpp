@@ -5,6 +5,7 @@
 #include "base/files.hpp"
 #include "base/lists.hpp"
 #include "base/paths.hpp"
+#include "base/process.hpp"
 #include "cli/commands.hpp"
 #include "cli/keeping.hpp"
 #include "cli/probes.hpp"
@@ -20,7 +21,7 @@ namespace {
 
 // Without launchers. What `env` would set is set now, so that the drivers see it too.
 Strings inner_command(const Strings& command) {
-  const auto words = mapped(command, [](const std::string& word) { return ShellWord{word, word}; });
+  const auto words = as_shell_words(command);
   const auto skipped = command.size() - unwrapped(words).size();
   for (const auto& word : std::span(command).first(skipped)) {
     if (word.contains('=') && !word.starts_with('-') && name_of(command.front()) == "env")
@@ -65,9 +66,7 @@ void tell(const Options& options, const Snapshot& snapshot, const Report& report
 }
 
 ExitCode become(const std::string& program, Strings command) {
-  auto arguments = mapped(command, [](const std::string& word) { return const_cast<char*>(word.c_str()); });
-  arguments.push_back(nullptr);
-  execvp(program.c_str(), arguments.data());
+  execvp(program.c_str(), pointers_to(command).data());
   return refuse(formatted("{} could not be started: {}", shell_word(command.front()),
                           lower(std::generic_category().message(errno))));
 }
@@ -79,8 +78,7 @@ ExitCode run_run(const Options& options) {
   const auto& command = options.operands;
   auto question = options.question;
   question.command = command;
-  const auto program =
-      command[0].contains('/') ? command[0] : Files().find_program(command[0], variable("PATH")).value_or("");
+  const auto program = Files().locate_program(command[0], variable("PATH"));
   if (!Files().is_program(program))
     return refuse(formatted("{} is no program{}", shell_word(command[0]),
                             command[0].contains('/') ? " that can be run" : " on PATH"));

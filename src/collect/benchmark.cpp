@@ -47,38 +47,29 @@ std::vector<double> times_vector(const std::vector<float>& matrix, const std::ve
   return result;
 }
 
-class Problem {
- public:
-  explicit Problem(std::size_t size)
-      : random_(fresh_seed()),
-        a(random_matrix(size, random_)),
-        b(random_matrix(size, random_)),
-        c(a.size()),
-        signs_(size) {
-    std::ranges::generate(signs_, [&] { return random_() % 2 == 0 ? 1.0 : -1.0; });
-    expected_ = times_vector(a, times_vector(b, signs_));
+struct Problem {
+  std::vector<float> a;
+  std::vector<float> b;
+  std::vector<float> c;
+  std::vector<double> signs;
+  std::vector<double> expected;
+
+  explicit Problem(std::size_t size) : c(size * size), signs(size) {
+    std::mt19937_64 random(fresh_seed());
+    a = random_matrix(size, random);
+    b = random_matrix(size, random);
+    std::ranges::generate(signs, [&] { return random() % 2 == 0 ? 1.0 : -1.0; });
+    expected = times_vector(a, times_vector(b, signs));
   }
 
   // Freivalds's test: C x must be A (B x). It reads every value of C, in a fraction of the product's time.
   [[nodiscard]] bool is_solved(bool truncates) const {
-    const auto size = static_cast<double>(signs_.size());
+    const auto size = static_cast<double>(signs.size());
     // Rounding errors add up like a random walk. Those of tensor cores, which truncate, all lean one way.
     const double tolerance = 1e-4 + (3e-7 * size * std::sqrt(size)) + (truncates ? 1e-7 * size * size : 0);
-    return std::ranges::equal(times_vector(c, signs_), expected_,
+    return std::ranges::equal(times_vector(c, signs), expected,
                               [&](double seen, double right) { return std::abs(seen - right) <= tolerance; });
   }
-
- private:
-  std::mt19937_64 random_;
-
- public:
-  std::vector<float> a;
-  std::vector<float> b;
-  std::vector<float> c;
-
- private:
-  std::vector<double> signs_;
-  std::vector<double> expected_;
 };
 
 Timing time_one(Problem& problem, const Product& product, const DeviceMemory* memory, const Contender& contender,

@@ -1,6 +1,9 @@
 // What `gpuready bench` measured.
 #pragma once
 
+#include <algorithm>
+#include <cmath>
+
 #include "facts/host.hpp"
 
 namespace gpuready {
@@ -36,7 +39,7 @@ struct Timings {
 // Three FP32 matrices, with room left for a library's own needs.
 inline int largest_size(std::uint64_t bytes) {
   const auto room = bytes - std::min<std::uint64_t>(bytes / 8, 512U << 20U);
-  return static_cast<int>(__builtin_sqrt(static_cast<double>(room) / 12));
+  return static_cast<int>(std::sqrt(static_cast<double>(room) / 12));
 }
 
 }  // namespace gpuready

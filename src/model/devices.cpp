@@ -112,10 +112,15 @@ std::set<PciAddress> card_addresses(const Snapshot& snapshot, const Devices& dev
 }  // namespace
 
 const VendorNames& names_of(Vendor vendor) {
-  static constexpr std::array names{VendorNames{"cuda", Backend::cuda, "NVIDIA", "GPU", "cuda"},
-                                    VendorNames{"rocm", Backend::rocm, "AMD", "AMD GPU", "cuda"},
-                                    VendorNames{"level_zero", Backend::xpu, "Intel", "XPU", "xpu"},
-                                    VendorNames{"gaudi", Backend::hpu, "Gaudi", "HPU", "hpu"}};
+  static constexpr std::array names{
+      VendorNames{"cuda", Backend::cuda, "NVIDIA", "GPU", "cuda", "CUDA_VISIBLE_DEVICES",
+                  "nvidia-smi --query-gpu=timestamp,index,utilization.gpu,memory.used,memory.total --format=csv -l 5"},
+      VendorNames{"rocm", Backend::rocm, "AMD", "AMD GPU", "cuda", "ROCR_VISIBLE_DEVICES",
+                  "while rocm-smi --showuse --showmemuse --csv; do sleep 5; done"},
+      VendorNames{"level_zero", Backend::xpu, "Intel", "XPU", "xpu", "ZE_AFFINITY_MASK",
+                  "xpu-smi dump -d -1 -m 0,18 -i 5"},
+      VendorNames{"gaudi", Backend::hpu, "Gaudi", "HPU", "hpu", "HABANA_VISIBLE_MODULES",
+                  "hl-smi -Q timestamp,index,utilization.aip,memory.used -f csv -l 5"}};
   return names.at(static_cast<std::size_t>(vendor));
 }
 

@@ -15,6 +15,10 @@ struct VendorNames {
   // What a device is called in reports, and in PyTorch.
   std::string_view noun;
   std::string_view torch_device;
+  // The variable by which a job is kept to its devices.
+  const char* mask;
+  // A command that logs their load as CSV.
+  std::string_view monitor;
 };
 const VendorNames& names_of(Vendor vendor);
 // In the order of preference.

@@ -8,15 +8,11 @@ namespace gpuready {
 namespace {
 
 std::string usage_log(Vendor vendor) {
-  constexpr std::array monitors{
-      "nvidia-smi --query-gpu=timestamp,index,utilization.gpu,memory.used,memory.total --format=csv -l 5",
-      "while rocm-smi --showuse --showmemuse --csv; do sleep 5; done", "xpu-smi dump -d -1 -m 0,18 -i 5",
-      "hl-smi -Q timestamp,index,utilization.aip,memory.used -f csv -l 5"};
   return formatted(
       "# Log this node's GPUs, for `gpuready explain`. The trap leaves the exit status alone.\n{} \\\n"
       "  2>/dev/null >\"gpu-usage-$SLURM_JOB_ID.csv\" &\n"
       "monitor=$!\ntrap 'kill \"$monitor\" 2>/dev/null || true' EXIT",
-      monitors.at(static_cast<std::size_t>(vendor)));
+      names_of(vendor).monitor);
 }
 
 std::string setup_lines(const JobSetting& setting) {

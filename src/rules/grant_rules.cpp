@@ -10,10 +10,7 @@
 namespace gpuready {
 namespace {
 
-const char* mask_of(Vendor vendor) {
-  return std::array{"CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "ZE_AFFINITY_MASK", "HABANA_VISIBLE_MODULES"}.at(
-      static_cast<std::size_t>(vendor));
-}
+const char* mask_of(Vendor vendor) { return names_of(vendor).mask; }
 
 std::string numbers_text(const std::vector<int>& numbers) {
   return join(mapped(numbers, [](int number) { return std::to_string(number); }), ",");
@@ -159,8 +156,9 @@ void judge_grant(const Case& context, Report& report) {
   const bool is_explained =
       contains(report.findings, Status::fail, &Finding::status) || std::ranges::any_of(all_vendors, is_driver_lost);
   if (grant.count == 0 || !snapshot.node.cuda || is_explained) return;
-  const auto devices =
-      filtered(context.devices, [&](const Device& device) { return device.confirmed || !device.incidental; });
+  // A model that gpuready does not know is the job's GPU, unless there is a better candidate.
+  auto devices = filtered(context.devices, [](const Device& device) { return !device.incidental; });
+  if (devices.empty()) devices = context.devices;
   auto finding = devices.empty() ? judge_nothing_visible(context, grant) : judge_fewer(context, grant, devices);
   // It says more than the driver's own guess at the same thing.
   if (finding && finding->status == Status::fail) {

@@ -65,7 +65,7 @@ std::string excuse_for(const Case& context, const Finding& finding) {
 // What the command's own launcher will change, after this check.
 std::optional<Finding> judge_launcher(const Case& context) {
   const auto& typed = context.question.command;
-  const auto words = mapped(typed, [](const std::string& word) { return ShellWord{word, word}; });
+  const auto words = as_shell_words(typed);
   const auto own = std::span(words).first(words.size() - unwrapped(words).size());
   if (const auto call = read_container_call(typed);
       call && !call->command.empty() && (call->command[0] == "--nv" || call->command[0] == "--rocm")) {

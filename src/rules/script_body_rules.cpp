@@ -171,7 +171,7 @@ std::optional<Finding> judge_ending(const ScriptCase& script) {
                      {advice("Take away the &, or add a last line: wait $!")});
   const bool is_piped = work->ending == "|" && !script.text.contains("pipefail") && !script.text.contains("PIPESTATUS");
   const bool is_passed_on = std::ranges::any_of(commands, stops_on_failure) ||
-                            words(before(script.text, "\n")).back().starts_with("-e") || script.text.contains("$?") ||
+                            before(script.text, "\n").contains(" -e") || script.text.contains("$?") ||
                             script.text.contains("PIPESTATUS");
   if (!is_piped && (last->line == work->line || is_passed_on || work->ending == "&" ||
                     (last->name() == "exit" && last->words.size() == 1 && last + 1 == work)))

@@ -190,7 +190,7 @@ std::optional<Finding> judge_value(const ScriptCase& script, const Directives& j
     return script.at(line, "directive-rejected", Status::fail, "has --gpus-per-task with no number of tasks",
                      {advice("Add: #SBATCH --ntasks=1")});
   if (option == "gpus-per-node" && job.value("gres").contains("gpu") &&
-      !job.value("gres").ends_with(words(value + ":", ":").empty() ? "" : words(value, ":").back()))
+      !job.value("gres").ends_with(words(value, ":").empty() ? "" : words(value, ":").back()))
     return script.at(line, "directive-overridden", Status::warn, "asks for other GPUs than --gres does, which wins",
                      {advice("Keep one of the two.")});
   if (const auto* last = job[option]; last->value != value && shapes_the_job(option)) {

@@ -33,6 +33,10 @@ std::size_t values_after(std::string_view launcher, std::string_view option) {
 
 }  // namespace
 
+std::vector<ShellWord> as_shell_words(const Strings& arguments) {
+  return mapped(arguments, [](const std::string& word) { return ShellWord{word, word}; });
+}
+
 std::span<const ShellWord> unwrapped(std::span<const ShellWord> words) {
   constexpr std::array launchers{"srun",    "mpirun",  "mpiexec", "mpiexec.hydra", "ibrun",  "env",
                                  "time",    "exec",    "nohup",   "nice",          "stdbuf", "timeout",

@@ -50,6 +50,8 @@ std::string script_word(std::string_view text);
 // The length of the "<NAME>" that the text starts with, or 0. A redirection such as "<in >out" is none.
 std::size_t slot_length(std::string_view text);
 
+// Arguments that a shell has already expanded.
+std::vector<ShellWord> as_shell_words(const Strings& arguments);
 // The command that is really started: what is left after srun, mpirun, env, time and their options.
 std::span<const ShellWord> unwrapped(std::span<const ShellWord> words);
 

@@ -180,3 +180,13 @@ def test_handouts_and_files(folder):
 def test_more_processes_than_devices(folder, body, warns):
     result = check(write(folder / "job.sh", f"#!/bin/bash\n#SBATCH --gres=gpu:4\n{body}\n"))
     assert ("warn ranks-outnumber-devices" in result.problems) == warns
+
+
+@pytest.mark.parametrize(
+    ("style", "lines"), [("gpus", ["--gpus=a100:2"]), ("constraint", ["--gres=gpu:2", "--constraint=a100"])]
+)
+def test_a_sites_own_templates_and_way_to_ask(folder, style, lines):
+    write(folder / "own/single.sh", "#!/bin/bash\n<DIRECTIVES>\n# ours\n<CHECK>\n<COMMAND>\n")
+    site = write(folder / "site.toml", f'[job]\ngpu_request = "{style}"\ntemplates = "own"\n')
+    script = run("job", "--config", site, "--gpu", "a100", "--gpus", 2, "--", "./solver").stdout
+    assert all(f"{line}\n" in script for line in [*lines, "# ours", "check --require cuda"])
