@@ -39,7 +39,8 @@ class Input {
     if (struct stat status{}; fstat(file_.number(), &status) == 0 && std::cmp_greater(status.st_size, most))
       return std::nullopt;
     for (auto block = next(); !block.empty(); block = next()) {
-      if ((text += block).size() > most) return std::nullopt;
+      text += block;
+      if (text.size() > most) return std::nullopt;
     }
     return text;
   }

@@ -27,7 +27,7 @@ Strings inner_command(const Strings& command) {
     if (word.contains('=') && !word.starts_with('-') && name_of(command.front()) == "env")
       setenv(std::string(before(word, "=")).c_str(), std::string(after(word, "=")).c_str(), 1);
   }
-  const Strings inner(command.begin() + static_cast<std::ptrdiff_t>(skipped % command.size()), command.end());
+  Strings inner(command.begin() + static_cast<std::ptrdiff_t>(skipped % command.size()), command.end());
   if (inner.size() != 3 || !is_bourne_shell(name_of(inner[0])) || inner[1] != "-c" ||
       inner[2].find_first_of("$`~*") != std::string::npos)
     return inner;

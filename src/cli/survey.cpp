@@ -45,10 +45,12 @@ void visit_nodes(std::vector<Visit>& visits, SurveyOrder order, const Variables&
   // Ctrl-C takes effect once the jobs are cancelled and what was learned is stored.
   const HeldSignals signals({SIGINT, SIGTERM, SIGHUP, SIGPIPE});
   order.folder = path_in(state_folder(variables, ""), "gpuready-survey-XXXXXX");
-  if (!order.folder.starts_with('/') || mkdtemp(order.folder.data()) == nullptr)
-    return troubles.push_back(
+  if (!order.folder.starts_with('/') || mkdtemp(order.folder.data()) == nullptr) {
+    troubles.emplace_back(
         "the nodes need a folder to report to, and ~/.local/state/gpuready cannot be made; set XDG_STATE_HOME to a "
         "shared folder");
+    return;
+  }
   ProgressLine progress(true);
   order.on_progress = [&](std::size_t ended, std::size_t queued) {
     progress.show(formatted("{} of {} done, {} in the queue", ended, counted(visits.size(), "node"), queued));

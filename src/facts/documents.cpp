@@ -62,7 +62,7 @@ std::string without_facts(std::string_view text) {
     const char letter = text[place];
     if (letter == '"') {
       const auto start = place;
-      while (++place < text.size() && text[place] != '"') place += text[place] == '\\' ? 1 : 0;
+      for (++place; place < text.size() && text[place] != '"';) place += text[place] == '\\' ? 2 : 1;
       key = text.substr(start, place - start);
     } else if (letter == '{' || letter == '[') {
       if (++depth > deepest) throw Damaged(formatted("is nested deeper than {} levels", deepest));

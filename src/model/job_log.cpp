@@ -78,11 +78,11 @@ void strip_controls(std::string& text) {
   const auto size = text.size();
   auto to = from;
   while (from < size) {
-    if (bytes[from] != '\x1b') {
-      bytes[to++] = bytes[from++];
-    } else if (++from < size && bytes[from] == '[') {
-      while (++from < size && bytes[from] >= '0' && bytes[from] <= '?') {
-      }
+    const char byte = bytes[from++];
+    if (byte != '\x1b') {
+      bytes[to++] = byte;
+    } else if (from < size && bytes[from] == '[') {
+      for (++from; from < size && bytes[from] >= '0' && bytes[from] <= '?';) ++from;
       if (from < size && bytes[from] >= '@') ++from;
     }
   }

@@ -97,7 +97,7 @@ class Clock {
   std::optional<double> read(std::string_view cell) {
     const auto colon = cell.find(':');
     if (colon == std::string_view::npos)
-      return in_order(number_in(cell) * (number_in(cell) < 1e6 ? seconds_per_day : 1), 0);
+      return in_order(number_in(cell) * (number_in(cell) < 1e6 ? double{seconds_per_day} : 1), 0);
     const auto start = cell.find_last_of(" T", colon) + 1;
     const auto first = number_in(cell.substr(start));
     const auto rest = cell.substr(colon + 1);

@@ -97,6 +97,7 @@ cl_program compile(const std::string& spirv) {
   if (program != nullptr) return program;
   const auto stem = std::string(std::getenv("POCL_CACHE_DIR")) + "/" + std::to_string(getpid());
   std::ofstream(stem + ".spv") << spirv;
+  // NOLINTNEXTLINE(bugprone-command-processor): the path is this fake's own.
   if (std::system(("llvm-spirv-14 -r --spirv-target-env=CL1.2 " + stem + ".spv -o " + stem + ".bc").c_str()) != 0)
     return nullptr;
   std::ifstream file(stem + ".bc");
