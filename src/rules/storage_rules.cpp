@@ -26,8 +26,9 @@ std::optional<Finding> judge_access(const StorageFacts& storage) {
 std::optional<Finding> judge_room(const StorageFacts& storage) {
   for (const auto& [kind, left, total] : storage.allowances) {
     const bool is_bytes = kind == "disk" || kind == "quota";
-    // 5% of a parallel file system is still terabytes.
-    if (left >= total / 20 || left >= (is_bytes ? std::uint64_t{5} << 30U : 50'000)) continue;
+    // 5% of a parallel file system is still terabytes. A class needs more room than one person.
+    const std::uint64_t enough = (is_bytes ? 100U << 20U : 1000) * std::uint64_t{storage.is_shared ? 50U : 1U};
+    if (left >= std::min(total / 20, enough)) continue;
     return Finding{
         .code = "disk-full",
         .status = Status::warn,

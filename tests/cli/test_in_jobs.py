@@ -1,6 +1,7 @@
 """`run` and `survey` in real Slurm, with the fake drivers inside the jobs."""
 
 import json
+import shutil
 import signal
 import subprocess
 import time
@@ -161,7 +162,13 @@ def test_survey_finds_broken_drifting_and_silent_nodes(slurm, node, folder):
     )
     assert (result.exit, set(result.problems)) == (
         3,
-        {"fail matmul-wrong", "fail nodes-broken", "warn version-drift", "warn node-never-answered"},
+        {
+            "fail matmul-wrong",
+            "fail nodes-broken",
+            "warn version-drift",
+            "warn gres-mislabelled",
+            "warn node-never-answered",
+        },
     )
     assert "--exclude=gpu01" in result.text("nodes-broken")
     assert "3 in the queue" not in result.stderr
@@ -195,3 +202,59 @@ def test_the_prolog_and_nhc_recipes(node):
     nhc = f"pgrep() {{ false; }}; die() {{ exit 9; }}; source {SOURCE}/examples/gpuready.nhc; check_gpuready"
     assert [status(prolog, cuda, SLURM_JOB_ID="1", SLURM_JOB_GPUS="0") for cuda in ("", "compute=nothing")] == [0, 1]
     assert [status(nhc, cuda) for cuda in ("", "compute=nothing", "devices=0")] == [0, 9, 9]
+
+
+@pytest.mark.parametrize(
+    ("setting", "status", "told"),
+    [
+        ("FAKE_CUDA=fail=cuInit:803", 3, "FAIL  driver-mismatch"),
+        ("FAKE_CUDA=fail=cuInit:803 LD_LIBRARY_PATH=$HOME/compat", 1, "FAIL  driver-mismatch"),
+        ("FAKE_CUDA=fail=cuInit:802", 3, "FAIL  fabric-not-ready"),
+        ("rm $GPUREADY_SYSROOT/dev/nvidia-uvm; FAKE_CUDA=fail=cuInit:999", 3, "FAIL  uvm-missing"),
+        ("SLURM_CPUS_PER_TASK=8 taskset -c 0", 0, "WARN  cores-too-few"),
+    ],
+)
+def test_faults_that_show_only_on_the_node(slurm, node, machine, folder, setting, status, told):
+    shutil.copytree(fake("cuda"), folder / "compat")
+    result = shell(slurm, "--gres=gpu:1", f"{setting} RUN", GPUREADY_SYSROOT=machine.nvidia(4).root, **node)
+    assert (result.returncode, told in result.stderr, "--exclude=dgx01" in result.stderr) == (
+        status,
+        True,
+        status == 3,
+    ), result.stderr
+
+
+def test_vllm_on_a_mig_instance(slurm, node, torch_env):
+    torch_env.extension("vllm", version="0.20.1")
+    result = shell(
+        slurm, "--gres=gpu:1", f"CUDA_VISIBLE_DEVICES=MIG-1234 {BINARY} run -- {torch_env.python} -m vllm", **node
+    )
+    assert "FAIL  known-fault" in result.stderr
+
+
+def test_other_vendors_in_a_job(slurm, machine, folder):
+    def started(partition, *settings):
+        return slurm.run(
+            "srun",
+            "-p",
+            partition,
+            "--gres=gpu:1",
+            "-c2",
+            "env",
+            *settings,
+            *RUN,
+            GPUREADY_SYSROOT=machine.root,
+            TMPDIR=folder,
+        ).stderr
+
+    machine.amd(2)
+    hip = f"LD_LIBRARY_PATH={fake('hip')}"
+    assert "gpuready PASS" in started("amd", hip)
+    assert "WARN  gpu-outside-grant" in started(
+        "amd", "-u", "ROCR_VISIBLE_DEVICES", "-u", "CUDA_VISIBLE_DEVICES", hip, "FAKE_HIP=devices=2"
+    )
+    (machine.root / "dev/kfd").unlink()
+    assert "FAIL  gpu-not-permitted" in started("amd")
+    shutil.rmtree(machine.root / "sys/devices")
+    machine.gaudi()
+    assert "FAIL  no-visible-device" in started("gaudi", "HABANA_VISIBLE_MODULES=5")

@@ -85,7 +85,7 @@ def test_a_shared_environment_that_others_cannot_read(folder):
 
     def closed(*options):
         result = check(env.prefix, "--gpu", "a100", *options)
-        return result.text("others-cannot-read") if result.problems else ""
+        return result.text("others-cannot-read") if "others-cannot-read" in result.codes else ""
 
     # The test's own Python may be in a private home.
     for name in env.prefix.glob("bin/python*"):

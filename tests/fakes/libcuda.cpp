@@ -67,6 +67,7 @@ std::vector<int> visible_devices(int count) {
   for (int device = 0; mask == nullptr && device < count; ++device) devices.push_back(device);
   std::istringstream items(mask == nullptr ? "" : mask);
   for (std::string item; std::getline(items, item, ',');) {
+    if (item.starts_with("MIG-")) return {0};
     char* end = nullptr;
     const auto device = static_cast<int>(std::strtol(item.c_str(), &end, 10));
     if (end == item.c_str() || device < 0 || device >= count) break;

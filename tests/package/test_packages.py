@@ -126,7 +126,7 @@ def test_completion(installed, shell):
         shown = b""
         while select.select([ours], [], [], 1.5)[0]:
             shown += os.read(ours, 65536)
-        return re.sub(r".\x08", "", shown.decode())
+        return re.sub(r".\x08|\x07", "", shown.decode())
 
     try:
         typed(setup + "\n")
