@@ -34,16 +34,18 @@ bool is_closed(const std::string& path, mode_t audience, bool must_read = true) 
 }
 
 // A copy or an installer that ran under umask 077 closes whole packages, so their top entries are enough to go by.
-Strings paths_to_try(const Software& software, bool wants_all) {
+Strings paths_to_try(const Software& software, bool is_shared, bool wants_all) {
   const auto& environment = software.environment.value();
   Strings paths{environment.prefix, path_in(environment.prefix, "bin"), environment.python};
   for (const auto& folder : environment.import_path) {
     if (!is_under(folder, environment.prefix)) continue;
     append(paths, Strings{parent_of(parent_of(folder)), parent_of(folder), folder});
-    append(paths, Files().glob(folder, "[!._]*"));
+    if (is_shared) append(paths, Files().glob(folder, "[!._]*"));
   }
   for (const auto& package : software.packages) {
     if (!is_under(package.location, environment.prefix)) continue;
+    paths.push_back(package.location);
+    if (package.role != Role::framework) continue;
     append(paths, mapped(package.files, &CodeFile::path));
     for (const auto* name : {"__init__.py", "version.py", "lib"}) paths.push_back(path_in(package.location, name));
   }
@@ -68,9 +70,9 @@ void read_access(const Software& software, bool is_declared, StorageFacts& facts
   if (!facts.is_shared && (!facts.closed_folders.empty() || is_closed(facts.prefix, anyone)))
     return facts.closed_folders.clear();
   const auto audience = is_closed(facts.prefix, S_IRWXO) ? anyone : S_IRWXO;
-  const auto paths = paths_to_try(software, is_declared);
+  const auto paths = paths_to_try(software, facts.is_shared, is_declared);
   std::vector<char> closed(paths.size());
-  in_parallel(paths.size(), [&](std::size_t index) { closed[index] = is_closed(paths[index], audience) ? 1 : 0; }, 4);
+  in_parallel(paths.size(), [&](std::size_t index) { closed[index] = is_closed(paths[index], audience) ? 1 : 0; });
   for (std::size_t index = 0; index < paths.size() && facts.closed_files.size() < most_closed; ++index) {
     const auto is_told = [&](const std::string& folder) { return is_under(paths[index], folder); };
     if (closed[index] != 0 && std::ranges::none_of(facts.closed_files, is_told))

@@ -16,6 +16,8 @@ struct RecordedGpu {
   int tiles = 1;
   int count = 1;
   GPUREADY_FIELDS(vendor, name, capability, arch, tiles, count)
+
+  bool operator==(const RecordedGpu&) const = default;
 };
 
 // What stays true of a node from job to job.

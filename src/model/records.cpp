@@ -137,9 +137,10 @@ std::string kind_of(const NodeGroup& group) {
 MeasuredNodes::MeasuredNodes(const Snapshot& snapshot) {
   if (!snapshot.profile || snapshot.profile->nodes.empty() || cluster_of(snapshot) == nullptr) return;
   for (const auto& group : cluster_of(snapshot)->groups) {
+    const auto kind = kind_of(group);
     for (const auto& name : group.gres.empty() ? Strings{} : expand_hostlist(group.names)) {
       if (const auto found = snapshot.profile->nodes.find(name); found != snapshot.profile->nodes.end())
-        by_kind_[kind_of(group)].push_back(&found->second);
+        by_kind_[kind].push_back(&found->second);
     }
   }
 }
@@ -149,14 +150,16 @@ std::optional<Timestamp> MeasuredNodes::refine(const NodeGroup& group, std::vect
   if (found == by_kind_.end()) return std::nullopt;
   const bool has_several_types = std::ranges::count(group.gres, "gpu", &Gres::name) > 1;
   std::vector<GpuTarget> measured;
-  std::set<std::string> seen;
+  std::vector<const NodeRecord*> seen;
   auto oldest = found->second.front()->taken;
   for (const auto* node : found->second) {
     oldest = std::min(oldest, node->taken);
-    if (!seen.insert(formatted("{} {} {} {}", gpus_text(*node), drivers_text(*node), node->machine,
-                               node->glibc.value_or(Version())))
-             .second)
-      continue;
+    const auto is_alike = [&](const NodeRecord* other) {
+      return std::tie(node->gpus, node->drivers, node->cuda, node->machine, node->glibc) ==
+             std::tie(other->gpus, other->drivers, other->cuda, other->machine, other->glibc);
+    };
+    if (std::ranges::any_of(seen, is_alike)) continue;
+    seen.push_back(node);
     // gpuready could not run there, and only its CPU is known.
     for (auto& gpu : models) gpu.machine = node->machine;
     for (auto& gpu : targets_of(*node)) {
