@@ -18,11 +18,17 @@ namespace {
 
 constexpr std::size_t most_closed = 20;
 
-bool is_named_as_shared(const std::string& prefix) {
+// /scratch/course/alice/env is Alice's own, and /scratch/alice/course/env is for her class.
+bool is_named_as_shared(const std::string& prefix, std::string_view user) {
   const auto signs = words("share shared course courses class classes workshop workshops teaching public common apps");
-  return std::ranges::any_of(words(parent_of(prefix), "/-_"),
-                             [&](std::string_view part) { return contains(signs, lower(part)); }) ||
-         lower(name_of(prefix)).contains("shared");
+  const auto folder = parent_of(prefix);
+  bool is_shared = false;
+  for (const auto name : words(folder, "/")) {
+    is_shared =
+        name != user &&
+        (is_shared || std::ranges::any_of(words(name, "-_"), [&](auto part) { return contains(signs, lower(part)); }));
+  }
+  return is_shared || lower(name_of(prefix)).contains("shared");
 }
 
 // `audience` is S_IRWXO, or with S_IRWXG too. An access list shows as the group's bits.
@@ -115,8 +121,9 @@ std::vector<StorageFacts> read_storage(const SoftwareFacts& software, const Requ
     const bool is_at_home = request.variables["HOME"].size() > 1 &&
                             is_under(prefix, Files().real_path(std::string(request.variables["HOME"])));
     const bool is_declared = request.is_shared == true;
-    auto& facts = all.emplace_back(
-        StorageFacts{.prefix = prefix, .is_shared = is_declared || (!is_at_home && is_named_as_shared(prefix))});
+    auto& facts = all.emplace_back(StorageFacts{
+        .prefix = prefix,
+        .is_shared = is_declared || (!is_at_home && is_named_as_shared(prefix, name_of(request.variables["HOME"])))});
     // Whoever else is checking it has just read it.
     if (is_declared || (is_own && !is_at_home)) read_access(target, is_declared, facts);
     if (is_own || facts.is_shared) facts.allowances = read_allowances(prefix);

@@ -101,9 +101,12 @@ def test_a_shared_environment_that_others_cannot_read(folder):
     assert closed("--shared") == ""
 
 
-def test_a_private_environment_is_its_owners_business(torch_env):
-    subprocess.run(["chmod", "-R", "go-rwx", torch_env.prefix], check=True)
-    assert check(torch_env.prefix, "--gpu", "a100").problems == []
+@pytest.mark.parametrize("place", ["env", "course/u1234567/env"])
+def test_a_private_environment_is_its_owners_business(folder, place):
+    env = Environment(folder / place)
+    env.torch()
+    subprocess.run(["chmod", "-R", "go-rwx", env.prefix], check=True)
+    assert check(env.prefix, "--gpu", "a100", HOME="/proc/u1234567").problems == []
 
 
 def test_a_disk_that_is_nearly_full(torch_env, folder):
