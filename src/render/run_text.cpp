@@ -8,7 +8,7 @@ namespace {
 
 std::string matmul_text(const Snapshot& snapshot, const Report& report) {
   const auto proved = static_cast<std::size_t>(std::ranges::count(report.findings, "matmul-exact", &Finding::code));
-  if (proved == 0 || report.status() == Status::fail) return "";
+  if (proved == 0 || snapshot.trials.contains("cpu") || report.status() == Status::fail) return "";
   if (!snapshot.trials.contains("cuda")) return "matmul exact on " + counted(proved, "device");
   int used = 0;
   int units = 0;

@@ -25,7 +25,9 @@ def peers(scratch: Path) -> None:
     ours = measure(["unshare", "-n", BINARY, prefix, "--no-cache"], variables)
     for name, arguments in PEERS.items():
         peer = measure(
-            ["unshare", "-n", prefix / "bin/python", *arguments], variables | {"PYTHONPATH": str(REAL / "peers")}, 3
+            ["unshare", "-n", f"--wd={scratch}", prefix / "bin/python", *arguments],
+            variables | {"PYTHONPATH": str(REAL / "peers")},
+            3,
         )
         show("`check` pip-torch-2.5 and this machine, `--no-cache`", ours, name, peer)
 
@@ -36,7 +38,10 @@ def verdicts(scratch: Path) -> None:
             variables | {"HOME": scratch, "PYTHONPATH": REAL / "peers", "PYTHONDONTWRITEBYTECODE": 1, "COLUMNS": 200}
         )
         result = subprocess.run(
-            ["unshare", "-n", prefix / "bin/python", *map(str, arguments)], env=settings, capture_output=True, text=True
+            ["unshare", "-n", f"--wd={scratch}", prefix / "bin/python", *map(str, arguments)],
+            env=settings,
+            capture_output=True,
+            text=True,
         )
         lines = (result.stdout + result.stderr).splitlines() + [f"failed with {result.returncode}"] * (
             result.returncode != 0

@@ -190,3 +190,9 @@ def test_a_sites_own_templates_and_way_to_ask(folder, style, lines):
     site = write(folder / "site.toml", f'[job]\ngpu_request = "{style}"\ntemplates = "own"\n')
     script = run("job", "--config", site, "--gpu", "a100", "--gpus", 2, "--", "./solver").stdout
     assert all(f"{line}\n" in script for line in [*lines, "# ours", "check --require cuda"])
+
+
+def test_what_gpuready_run_starts_is_judged(folder, env):
+    env.torch(targets="sm_50")
+    script = f"#!/bin/bash\n#SBATCH --gres=gpu:a100:1\n/opt/bin/gpuready run --require cuda -- {env.python} train.py\n"
+    assert check(write(folder / "job.sh", script)).problems == ["fail arch-not-built"]

@@ -203,7 +203,9 @@ def scratch():
 def test_the_verdict_is_what_really_happens(scratch, name, what, change, code, expected):
     prefix = scratch / name
     subprocess.run(["cp", "-al", REAL / name, prefix], check=True)
-    variables = {"GPUREADY_SYSROOT": None, "PYTHONDONTWRITEBYTECODE": 1} | ((change and change(prefix, scratch)) or {})
+    variables = {"GPUREADY_SYSROOT": None, "PYTHONDONTWRITEBYTECODE": 1, "HOME": scratch} | (
+        (change and change(prefix, scratch)) or {}
+    )
     real = subprocess.run(
         [prefix / "bin/python", "-c", code],
         env=environment_with(variables | {"LD_DEBUG": "libs"}),

@@ -14,8 +14,8 @@ def test_each_computes_on_the_cpu(name):
     assert "matmul and convolution right on the CPU" in check(REAL / name, "--deep")["framework-works"]["summary"]
 
 
-def test_cupy_imports():
-    assert "cupy imports" in check(REAL / "pip-cupy-numba", "--deep")["framework-works"]["summary"]
+def test_cupy_imports(folder):
+    assert "cupy imports" in check(REAL / "pip-cupy-numba", "--deep", HOME=folder)["framework-works"]["summary"]
 
 
 def test_a_cpu_build_beside_a_gpu_has_fallen_back():

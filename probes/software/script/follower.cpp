@@ -87,7 +87,7 @@ class Follower {
   void step(const ShellCommand& command, int depth) {
     const auto name = command.name();
     const auto arguments = std::span(command.words).subspan(command.words.empty() ? 0 : 1);
-    if (!is_housekeeping(name)) return launch(command);
+    if (!is_housekeeping(name) || name_of(name) == "gpuready") return launch(command);
     has_made_files_ = has_made_files_ || is_among(name, "cp mv rsync mkdir cat tee");
     if (command.is_apart) return;
     if (name.empty() || is_among(name, "export declare readonly local")) {
