@@ -28,7 +28,7 @@ def sandbox(folder):
         write(env.prefix / "bin" / name, "#!/bin/sh\necho Python 3\n").chmod(0o755)
     write(
         root / ".singularity.d/env/90-environment.sh",
-        "echo welcome\nexport VIRTUAL_ENV=/opt/env PATH=/opt/env/bin:/usr/bin\nexport LD_LIBRARY_PATH=/opt/driver\n",
+        "echo welcome\nexport VIRTUAL_ENV=/opt/env PATH=/opt/env/bin:/usr/bin\nexport LD_LIBRARY_PATH=/opt/driver ZE_ENABLE_ALT_DRIVERS=/nonexistent\n",
     )
     shutil.copy(BINARY, folder)
     shutil.copytree(fake("cuda"), folder / "driver")
