@@ -21,7 +21,14 @@ std::expected<Snapshot, std::string> look_inside(const ContainerCall& call, cons
   if (command[0].empty()) return std::unexpected("neither apptainer nor singularity is on PATH; a module may add one");
   append(command, Strings{"--bind", formatted("{}:{}:ro", files.real_path("/proc/self/exe"), inside_path), call.image,
                           inside_path, std::string(inside_command)});
-  const auto ended = run_program({.command = command, .input = orders});
+  if (!call.folder.empty() && chdir(call.folder.c_str()) != 0) return std::unexpected("its folder cannot be entered");
+  Invocation invocation{.command = command, .input = orders};
+  // These reach the inside, and a job script may have changed them.
+  for (const auto* name : {"PYTHONPATH", "PYTHONHOME", "PYTHONNOUSERSITE", "PYTHONUSERBASE"}) {
+    invocation.variables[name] =
+        request.variables.has(name) ? std::optional<std::string>(request.variables[name]) : std::nullopt;
+  }
+  const auto ended = run_program(invocation);
   if (!ended) return std::unexpected(ended.error());
   if (ended->status != 0 || !ended->output.contains(inside_marker)) {
     if (ended->errors.contains("GLIBC_")) return std::unexpected("its glibc is older than gpuready needs");
@@ -64,6 +71,9 @@ Probe container_probe(const ContainerCall& call, const std::string& orders) {
     if (!inside)
       return reporter.publish({.context = {.container = ContainerFacts{.image = call.image, .error = inside.error()}}});
     inside->node.host.reset();
+    if (inside->software) {
+      for (auto& software : inside->software->targets) software.image = call.image;
+    }
     inside->context = {.toolkit = inside->context.toolkit,
                        .command = inside->context.command,
                        .container = ContainerFacts{.image = call.image, .variables = inside->context.variables}};

@@ -81,7 +81,7 @@ FrameworkTrial read_answer(const Completion& ended, const MatmulProblem<float>& 
 
 }  // namespace
 
-bool has_framework_trial(std::string_view package) { return contains(words("torch tensorflow jax cupy"), package); }
+bool has_framework_trial(std::string_view package) { return is_among(package, "torch tensorflow jax cupy"); }
 
 Probe framework_probe(const std::string& name, const Environment& environment, const std::string& package,
                       bool on_devices) {

@@ -17,7 +17,7 @@ bool is_shell(std::string_view name) { return is_bourne_shell(name) || name == "
 std::string conda_environment(const Strings& command) {
   for (std::size_t index = 2; index < command.size(); ++index) {
     const auto option = before(command[index], "=");
-    if (!contains(words("-n --name -p --prefix"), option)) continue;
+    if (!is_among(option, "-n --name -p --prefix")) continue;
     return command[index].contains('=') ? std::string(after(command[index], "="))
            : index + 1 < command.size() ? command[index + 1]
                                         : "";
@@ -62,8 +62,7 @@ StartedProgram classify_program(Files& files, const std::string& path, const Var
             found->environment.kind == EnvironmentKind::interpreter ? python : found->environment.prefix};
   }
   if (!start.starts_with("\177ELF") || is_shell(name)) return {};
-  return {contains(words("/bin /usr/bin /sbin /usr/sbin"), parent_of(path)) ? ProgramKind::system : ProgramKind::own,
-          path};
+  return {is_among(parent_of(path), "/bin /usr/bin /sbin /usr/sbin") ? ProgramKind::system : ProgramKind::own, path};
 }
 
 void collect_command(const Request& request, Reporter& reporter) {
@@ -84,9 +83,9 @@ void collect_command(const Request& request, Reporter& reporter) {
   const bool is_wrapped = command.size() > 1 && command[1] == "run";
   auto started = classify_program(files, path, request.variables);
   CommandFacts facts;
-  if (is_wrapped && contains(words("conda mamba micromamba"), name_of(typed))) {
+  if (is_wrapped && is_among(name_of(typed), "conda mamba micromamba")) {
     started = {ProgramKind::python, conda_environment(command)};
-  } else if (is_wrapped && contains(words("uv pixi poetry pipenv hatch pdm"), name_of(typed))) {
+  } else if (is_wrapped && is_among(name_of(typed), "uv pixi poetry pipenv hatch pdm")) {
     started = {};
     facts.doubt = formatted("leaves it to {} to choose the environment", name_of(typed));
   } else if (path.empty() || (started.kind == ProgramKind::python && started.target.empty())) {

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cctype>
 
+#include "base/lists.hpp"
+
 namespace gpuready {
 namespace {
 
@@ -45,6 +47,8 @@ std::vector<std::string_view> words(std::string_view text, std::string_view sepa
   }
   return found;
 }
+
+bool is_among(std::string_view name, std::string_view names) { return contains(words(names), name); }
 
 std::string_view before(std::string_view text, std::string_view marker) { return text.substr(0, text.find(marker)); }
 

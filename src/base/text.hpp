@@ -40,6 +40,8 @@ std::string_view trim(std::string_view text);
 std::vector<std::string_view> split(std::string_view text, char separator);
 // The non-empty runs between any of the separators.
 std::vector<std::string_view> words(std::string_view text, std::string_view separators = " \t\r\n");
+// Whether it is one of the words of `names`.
+bool is_among(std::string_view name, std::string_view names);
 // What precedes the first marker, or all of the text.
 std::string_view before(std::string_view text, std::string_view marker);
 // What follows the first marker, or nothing.

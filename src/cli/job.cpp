@@ -153,7 +153,9 @@ ExitCode run_job(const Options& options) {
                                                                                  one.option);
                                                                })})) +
       module_lines(options.job, question.site);
-  request.draft = {options.job.environment, options.job.image.empty() ? command_line(options.operands) : "apptainer"};
+  auto command = options.job.image.empty() ? Strings{} : Strings{"apptainer", "exec", options.job.image};
+  append(command, options.operands);
+  request.draft = {options.job.environment, command_line(command)};
   const auto draft = observe_script(options, request);
   if (draft.script->prefix.empty() && !options.job.environment.empty() && cluster_of(draft) != nullptr &&
       !draft.script->is_uncertain)

@@ -345,9 +345,9 @@ std::expected<Options, ExitCode> parse_options(Strings arguments) {
   app.set_version_flag("--version", "gpuready " GPUREADY_VERSION);
   app.require_subcommand(1);
   app.footer(
-      "Examples:\n  gpuready                          this machine and the active environment\n"
-      "  gpuready --gpu a100 --driver 550  the same environment on another node\n"
-      "  gpuready check --help             every option");
+      "Examples:\n  gpuready # this machine and the active environment\n"
+      "  gpuready --gpu a100 --driver 550 # the same environment on another node\n"
+      "  gpuready check --help # every option");
   for (const auto& command : commands) {
     // Describing a command costs more than some commands take to run.
     if (arguments.front() == command.name || arguments.front().starts_with('-')) add_command(app, command, options);

@@ -126,6 +126,26 @@ struct Orders {
   GPUREADY_FIELDS(wanted, command, job, timeout_milliseconds, deep)
 };
 
+// What keeps it from being read is told of the script's line.
+void add_contained_software(Options options, Request request, const SoftwareStart& launch, Snapshot& snapshot) {
+  auto call = read_container_call(launch.container).value();
+  call.folder = launch.folder;
+  request.command = call.command;
+  options.deep = false;
+  auto inside = observe_container(options, {.software = true}, request, call);
+  const auto error = inside.context.container.value_or(ContainerFacts{.error = "it did not answer"}).error;
+  const auto doubt = inside.context.command.value_or(CommandFacts{}).doubt;
+  const auto found = inside.software.value_or(SoftwareFacts{});
+  const auto what = !found.bad_inputs.empty() ? "starts a container whose software could not be read"
+                    : !error.empty()          ? "starts a container that was not checked: " + error
+                    : !doubt.empty()          ? "starts a container in which the command " + doubt
+                    : found.targets.empty()   ? "starts a container in which no GPU software was found"
+                                              : "";
+  if (!what.empty()) return snapshot.script->problems.push_back({.line = launch.line, .what = what});
+  snapshot.software = found;
+  snapshot.context.variables = inside.context.variables;
+}
+
 }  // namespace
 
 Snapshot observe_script(const Options& options, Request request, const Snapshot* earlier) {
@@ -144,8 +164,12 @@ Snapshot observe_script(const Options& options, Request request, const Snapshot*
   for (const auto& launch : std::vector(snapshot.script->launches)) {
     auto known = std::exchange(snapshot.software, std::nullopt);
     std::tie(request.targets, request.variables) = std::tie(launch.targets, launch.variables);
-    gather(std::array{Probe{"software", collect_software}}, request, deadline_of(options), snapshot);
     snapshot.context.variables = launch.variables;
+    if (launch.container.empty()) {
+      gather(std::array{Probe{"software", collect_software}}, request, deadline_of(options), snapshot);
+    } else {
+      add_contained_software(options, request, launch, snapshot);
+    }
     if (!snapshot.software) snapshot.software = std::exchange(known, std::nullopt);
     if (!snapshot.software || !known) continue;
     append(snapshot.software->targets, known->targets);

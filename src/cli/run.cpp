@@ -10,6 +10,7 @@
 #include "cli/keeping.hpp"
 #include "cli/probes.hpp"
 #include "collect/sharing.hpp"
+#include "collect/variables.hpp"
 #include "facts/allocation.hpp"
 #include "facts/byte_codec.hpp"
 #include "model/placement.hpp"
@@ -19,14 +20,22 @@
 namespace gpuready {
 namespace {
 
-// Without launchers. What `env` would set is set now, so that the drivers see it too.
+// So that the drivers see them too. What tells of the job and the rank stays, or GPUs of other jobs would be touched.
+void apply(const VariableChanges& changes) {
+  for (const auto& [name, value] : allowed_variables().values) {
+    const bool is_about_job =
+        name.starts_with("SLURM") || name.contains("RANK") || name.starts_with("XDG_") || name == "HOME";
+    if (changes.removes(name) && !is_about_job) unsetenv(name.c_str());
+  }
+  for (const auto& word : changes.assignments)
+    setenv(std::string(before(word.text, "=")).c_str(), std::string(after(word.text, "=")).c_str(), 1);
+}
+
+// Without launchers, whose changes to the variables are made now.
 Strings inner_command(const Strings& command) {
   const auto words = as_shell_words(command);
   const auto skipped = command.size() - unwrapped(words).size();
-  for (const auto& word : std::span(command).first(skipped)) {
-    if (word.contains('=') && !word.starts_with('-') && name_of(command.front()) == "env")
-      setenv(std::string(before(word, "=")).c_str(), std::string(after(word, "=")).c_str(), 1);
-  }
+  apply(changes_by_env(words));
   Strings inner(command.begin() + static_cast<std::ptrdiff_t>(skipped % command.size()), command.end());
   if (inner.size() != 3 || !is_bourne_shell(name_of(inner[0])) || inner[1] != "-c" ||
       inner[2].find_first_of("$`~*") != std::string::npos)
@@ -65,8 +74,8 @@ void tell(const Options& options, const Snapshot& snapshot, const Report& report
                                : run_text(snapshot, report, untold, seconds, text_options(options, STDERR_FILENO)));
 }
 
-ExitCode become(const std::string& program, Strings command) {
-  execvp(program.c_str(), pointers_to(command).data());
+ExitCode become(const std::string& program, Strings command, Strings variables) {
+  execvpe(program.c_str(), pointers_to(command).data(), pointers_to(variables).data());
   return refuse(formatted("{} could not be started: {}", shell_word(command.front()),
                           lower(std::generic_category().message(errno))));
 }
@@ -85,6 +94,8 @@ ExitCode run_run(const Options& options) {
   // The command inherits how this signal was handled, which the supervisor changes.
   struct sigaction on_child{};
   sigaction(SIGCHLD, nullptr, &on_child);
+  Strings inherited;
+  for (char** entry = environ; *entry != nullptr; ++entry) inherited.emplace_back(*entry);
   const auto inner = inner_command(command);
   auto request = request_for(options);
   request.targets.clear();
@@ -111,7 +122,7 @@ ExitCode run_run(const Options& options) {
   if (const auto code = report.exit_code(options.strict); code != ExitCode::fine) return code;
 
   sigaction(SIGCHLD, &on_child, nullptr);
-  return become(program, command);
+  return become(program, command, std::move(inherited));
 }
 
 }  // namespace gpuready

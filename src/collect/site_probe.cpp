@@ -14,7 +14,7 @@ std::string fault_in(const StatedFinding& finding) {
   if (finding.code.empty() || finding.code.size() > 40 ||
       finding.code.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-_") != std::string::npos)
     return "a finding's \"code\" must be up to 40 small letters, digits and dashes";
-  if (!contains(words("pass warn fail not_checked"), finding.status))
+  if (!is_among(finding.status, "pass warn fail not_checked"))
     return "a finding's \"status\" must be pass, warn, fail or not_checked";
   if (!finding.owner.empty() && finding.owner != "user" && finding.owner != "node")
     return "a finding's \"owner\" must be user or node";

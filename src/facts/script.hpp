@@ -24,7 +24,11 @@ struct StepProblem {
 struct SoftwareStart {
   Strings targets;
   Variables variables;
-  GPUREADY_FIELDS(targets, variables)
+  // In place of targets: a whole `apptainer exec`, and the folder and line from which it starts.
+  Strings container;
+  std::string folder;
+  int line = 0;
+  GPUREADY_FIELDS(targets, variables, container, folder, line)
 };
 
 struct ScriptFacts {

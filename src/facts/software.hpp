@@ -176,7 +176,9 @@ struct Software {
   std::string target;
   std::optional<Environment> environment;
   std::vector<Package> packages;
-  GPUREADY_FIELDS(target, environment, packages)
+  // The container image that it is in, if any.
+  std::string image;
+  GPUREADY_FIELDS(target, environment, packages, image)
 };
 
 struct InspectedFile {

@@ -16,8 +16,7 @@ class Redactor {
       for (const auto& name : *list) {
         // These name nobody, and are words of the report itself.
         if (name.size() > 1 &&
-            !contains(words("root nobody localhost user test admin login node job gpu cpu cuda python torch jax"),
-                      name))
+            !is_among(name, "root nobody localhost user test admin login node job gpu cpu cuda python torch jax"))
           replacements_.emplace_back(lower(name), stand_in);
       }
     }

@@ -140,7 +140,10 @@ Sheet check_sheet(const Snapshot& snapshot, const Report& report, bool verbose) 
     sheet.facts.emplace_back("Toolkit",
                              formatted("CUDA {}  {}", toolkit->version.value_or(Version()), toolkit->folder));
   if (snapshot.software) {
-    for (const auto& software : snapshot.software->targets) add_software(sheet, software, verbose);
+    for (const auto& software : snapshot.software->targets) {
+      if (snapshot.script && !software.image.empty()) sheet.facts.emplace_back("Image", software.image);
+      add_software(sheet, software, verbose);
+    }
   }
   add_table(sheet, report);
   if (in_job(snapshot.context.variables)) sheet.ticket = ticket_text(snapshot, report);

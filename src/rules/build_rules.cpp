@@ -73,8 +73,7 @@ Verdict judge_glibc(const Subject& subject) {
   std::optional<Version> glibc;
   std::string owner = "this system";
   // A container brings its own.
-  for (const auto& gpu :
-       subject.context.snapshot.context.container ? std::vector<GpuTarget>{} : subject.context.targets.gpus) {
+  for (const auto& gpu : subject.software.image.empty() ? subject.context.targets.gpus : std::vector<GpuTarget>{}) {
     if (gpu.glibc && (!glibc || gpu.glibc < glibc))
       std::tie(glibc, owner) = std::pair(gpu.glibc, "a node with " + gpu.name);
   }

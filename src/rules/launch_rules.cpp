@@ -152,13 +152,17 @@ void judge_launch(const Case& context, Report& report) {
 }
 
 void judge_container(const Case& context, Report& report) {
-  const auto& container = context.snapshot.context.container;
-  if (!container) return;
+  const auto subjects = subjects_of(context);
   for (auto& finding : report.findings) {
     const auto installs = [](const Fix& fix) { return fix.is_command && fix.text.contains(" install "); };
-    if (std::ranges::any_of(finding.fixes, installs))
-      finding.evidence.push_back(formatted("That is inside {}, so the fix belongs in its recipe.", container->image));
+    if (subjects.empty() || std::ranges::none_of(finding.fixes, installs)) continue;
+    const auto own = std::ranges::find(subjects, finding.subject, [](const Subject& one) { return one.package.name; });
+    const auto& image = (own == subjects.end() ? subjects.front() : *own).software.image;
+    if (!image.empty())
+      finding.evidence.push_back(formatted("That is inside {}, so the fix belongs in its recipe.", image));
   }
+  const auto& container = context.snapshot.context.container;
+  if (!container) return;
   if (container->error.empty() || contains(report.findings, "input-unreadable", &Finding::code) ||
       context.snapshot.interruptions.contains("container"))
     return;

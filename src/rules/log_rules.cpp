@@ -44,10 +44,9 @@ std::vector<LogMatch> merged(const std::vector<LogMatch>& matches) {
   const auto* proof = find_by(matches, LogKind::proof, [](const LogMatch& match) { return match.pattern->kind; });
   for (const auto& match : matches) {
     // Helpers, and frameworks that only load data, say that they have no GPU while the job uses one.
-    const bool is_disproved =
-        proof != nullptr && match.pattern->kind == LogKind::vague &&
-        contains(words("no-gpu-requested no-visible-device framework-on-cpu"), match.pattern->code) &&
-        !match.text.contains("Error:");
+    const bool is_disproved = proof != nullptr && match.pattern->kind == LogKind::vague &&
+                              is_among(match.pattern->code, "no-gpu-requested no-visible-device framework-on-cpu") &&
+                              !match.text.contains("Error:");
     if (&match == proof || is_disproved) continue;
     auto* same = find_by(all, true, [&](const LogMatch& other) {
       return other.pattern->code == match.pattern->code && other.pattern->kind == match.pattern->kind &&

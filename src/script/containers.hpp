@@ -6,12 +6,21 @@
 
 namespace gpuready {
 
+struct ContainerOption {
+  std::string name;
+  std::string value;
+};
+
 struct ContainerCall {
   // Up to the image, with `exec` as its verb.
   Strings launcher;
   std::string image;
   // Empty where the image's own script is run.
   Strings command;
+  // Those of the launcher, one by one.
+  std::vector<ContainerOption> options;
+  // Where it is started, if not in the current folder.
+  std::string folder;
 };
 
 // From "apptainer exec --nv image.sif python train.py". Nothing if the words start no such container.

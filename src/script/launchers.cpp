@@ -27,7 +27,7 @@ std::size_t values_after(std::string_view launcher, std::string_view option) {
   const auto name = option.substr(std::min(option.find_first_not_of('-'), option.size()));
   const auto valued = words(launcher.starts_with("mpi") ? "n np N ppn c x H f host hosts hostfile machinefile map-by "
                                                           "bind-to rank-by wdir npernode d depth cpu-bind bootstrap"
-                                                        : "u C n o f s k c N m");
+                                                        : "u unset C chdir n o f s k c N m");
   return contains(valued, name) ? 1 : 0;
 }
 
@@ -61,6 +61,30 @@ std::span<const ShellWord> unwrapped(std::span<const ShellWord> words) {
         std::min(next + (name == "timeout" || name == "taskset" || name == "chrt" ? 1 : 0), words.size()));
   }
   return words;
+}
+
+bool VariableChanges::removes(std::string_view name) const { return clears || contains(unset, name); }
+
+VariableChanges changes_by_env(std::span<const ShellWord> words) {
+  VariableChanges changes;
+  bool is_envs = false;
+  const auto own = words.first(words.size() - unwrapped(words).size());
+  for (auto word = own.begin(); word != own.end(); ++word) {
+    const auto& text = word->text;
+    if (!is_envs || (!text.starts_with('-') && !text.contains('='))) {
+      is_envs = name_of(text) == "env";
+    } else if (!text.starts_with('-')) {
+      changes.assignments.push_back(*word);
+    } else if (values_after("env", text) == 1 && word + 1 != own.end()) {
+      ++word;
+      if (is_among(text, "-u --unset")) changes.unset.push_back(word->text);
+    } else if (text.starts_with("-u") || text.starts_with("--unset=")) {
+      changes.unset.emplace_back(text.starts_with("-u") ? text.substr(2) : after(text, "="));
+    } else {
+      changes.clears = changes.clears || is_among(text, "- -i --ignore-environment");
+    }
+  }
+  return changes;
 }
 
 std::optional<int> processes_on_node(std::span<const ShellWord> words, bool counts_mpi) {

@@ -55,6 +55,16 @@ std::vector<ShellWord> as_shell_words(const Strings& arguments);
 // The command that is really started: what is left after srun, mpirun, env, time and their options.
 std::span<const ShellWord> unwrapped(std::span<const ShellWord> words);
 
+// What an `env` among those launchers does to the command's variables.
+struct VariableChanges {
+  bool clears = false;
+  Strings unset;
+  std::vector<ShellWord> assignments;
+
+  [[nodiscard]] bool removes(std::string_view name) const;
+};
+VariableChanges changes_by_env(std::span<const ShellWord> words);
+
 // How many torchrun would start, or with `counts_mpi` mpirun too.
 std::optional<int> processes_on_node(std::span<const ShellWord> words, bool counts_mpi);
 // It does no work of its own, as echo and cd do not.

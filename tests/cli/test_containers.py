@@ -30,6 +30,8 @@ def sandbox(folder):
         root / ".singularity.d/env/90-environment.sh",
         "echo welcome\nexport VIRTUAL_ENV=/opt/env PATH=/opt/env/bin:/usr/bin\nexport LD_LIBRARY_PATH=/opt/driver ZE_ENABLE_ALT_DRIVERS=/nonexistent\n",
     )
+    # Apptainer applies --env after this one, which every image has.
+    write(root / ".singularity.d/env/99-base.sh")
     shutil.copy(BINARY, folder)
     shutil.copytree(fake("cuda"), folder / "driver")
     (root / "opt/driver").mkdir()
@@ -97,6 +99,75 @@ def test_run_checks_in_the_container(as_user, sandbox, folder, options, status, 
         result.stderr
     )
     assert not (folder / "home/.local/state").exists()
+
+
+@pytest.fixture
+def script_report(as_user, folder):
+    def checked(lines, gpu="h100"):
+        write(folder / "job.sh", f"#!/bin/bash\n#SBATCH --gres=gpu:1\n{lines}\n")
+        result = as_user("gpuready", "job.sh", "--gpu", gpu, "--driver", 550, "--format", "json")
+        return Report(result.returncode, json.loads(result.stdout), result.stderr)
+
+    return checked
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        "apptainer exec --nv image python train.py",
+        "apptainer run --nv image",
+        'IMAGE=$PWD/image\nsrun singularity exec --nv -e --env SEED=$RANDOM "$IMAGE" python train.py $SLURM_JOB_ID',
+        "cd home\ngpuready run -- apptainer exec --nv -B ../driver:/opt/driver ../image /opt/env/bin/python t.py",
+    ],
+)
+def test_a_script_is_followed_into_its_image(script_report, lines):
+    assert script_report(lines, "p100").problems == []
+    checked = script_report(lines)
+    assert (checked.problems, "in its recipe" in checked.text("arch-not-built")) == (["fail arch-not-built"], True)
+
+
+@pytest.mark.parametrize(
+    "setting",
+    ["export PYTHONPATH=/opt/other", "export APPTAINERENV_PYTHONPATH=/opt/other", "env PYTHONPATH=/opt/other \\"],
+)
+def test_a_scripts_python_path_reaches_the_inside(script_report, sandbox, setting):
+    other = Environment(sandbox / "opt/second")
+    other.torch(targets="sm_90")
+    (sandbox / "opt/other").symlink_to(other.site.relative_to(sandbox / "opt"))
+    assert "arch-not-built" not in script_report(f"{setting}\napptainer exec --nv image python t.py").codes
+
+
+@pytest.mark.parametrize(
+    ("call", "told"),
+    [
+        ("--overlay env.ext3 image python", "with --overlay"),
+        ("--env-file ran image python", "with --env-file"),
+        ("--env 'PYTHONPATH=$(touch home/ran)' image python", "with --env,"),
+        ("--fusemount 'host:touch home/ran' image python", "with --fusemount"),
+        ("$OPTIONS image python", "only the job can tell"),
+        ("absent.sif python", "was not found here"),
+        ("docker://ubuntu python", "is not checked"),
+        ("image bash -c 'source activate other; python'", "may choose another environment"),
+        ("image absent", "which was not found"),
+    ],
+)
+def test_a_container_that_differs_from_its_image_is_not_checked(script_report, folder, call, told):
+    checked = script_report(f"apptainer exec --nv {call}")
+    assert (checked.status, told in checked.text("script-unfollowed")) == ("not_checked", True), checked.json
+    assert not (folder / "home/ran").exists()
+
+
+def test_a_script_does_not_choose_the_apptainer_that_runs(script_report, folder):
+    write(folder / "own/apptainer", f"#!/bin/sh\ntouch {folder}/home/ran\n").chmod(0o755)
+    checked = script_report("export PATH=$PWD/own:$PATH\napptainer exec --nv -B $SLURM_TMPDIR:/tmp image python")
+    assert (checked.problems[0], (folder / "home/ran").exists()) == ("fail arch-not-built", False)
+    assert "binds a folder" in checked.text("script-unfollowed")
+
+
+def test_job_writes_no_script_for_an_image_that_cannot_run(as_user):
+    for gpu, status in {"p100": 0, "h100": 1}.items():
+        result = as_user("gpuready", "job", "--image", "image", "--gpu", gpu, "--", "python", "train.py")
+        assert (result.returncode, "exec --nv image" in result.stdout) == (status, status == 0), result.stderr
 
 
 def test_an_image_that_cannot_be_entered_is_not_checked(folder):

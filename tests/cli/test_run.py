@@ -165,6 +165,27 @@ def test_a_wrapper_hides_nothing(env, wrapper):
     assert run("run", "--", *shlex.split(wrapper.format(f"{env.python} -V")), **GPU).returncode == 1
 
 
+@pytest.mark.parametrize(
+    ("wrapper", "status"),
+    [
+        ("", 1),
+        ("env -u CUDA_VISIBLE_DEVICES", 0),
+        ("nice env --unset=CUDA_VISIBLE_DEVICES", 0),
+        ("env -i PATH=/bin", 0),
+        ("timeout 9 env A=1 CUDA_VISIBLE_DEVICES=0", 0),
+        ("env -u OTHER", 1),
+    ],
+)
+def test_what_env_changes_is_checked(wrapper, status):
+    result = run("run", "--require", "cuda", "--", *wrapper.split(), "true", CUDA_VISIBLE_DEVICES="9", **GPU)
+    assert result.returncode == status, result.stderr
+
+
+def test_a_launcher_before_env_keeps_its_own_variables(folder):
+    write(folder / "mpirun", '#!/bin/sh\necho "$A $B"\n').chmod(0o755)
+    assert run("run", "--", folder / "mpirun", "env", "-u", "A", "B=2", "true", A=1).stdout == "1 \n"
+
+
 def test_what_a_launcher_will_change(folder):
     for name in "torchrun", "srun", "apptainer":
         write(folder / name, "#!/bin/sh\n").chmod(0o755)

@@ -43,7 +43,7 @@ Strings imports_of(Files& files, const std::string& program, const Strings& comm
   if (!is_python) read(program);
   // Only a launcher's script is run. Any other .py among the arguments is data.
   bool takes_script =
-      is_python || contains(words("torchrun accelerate deepspeed horovodrun conda mamba micromamba"), name_of(program));
+      is_python || is_among(name_of(program), "torchrun accelerate deepspeed horovodrun conda mamba micromamba");
   for (std::size_t index = 1; index < command.size() && takes_script; ++index) {
     const auto& word = command[index];
     const auto& option = command[index - 1];

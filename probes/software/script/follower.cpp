@@ -8,6 +8,7 @@
 #include "collect/modules.hpp"
 #include "probes/software/command.hpp"
 #include "probes/software/python/activation.hpp"
+#include "probes/software/script/container.hpp"
 #include "probes/software/script/modules.hpp"
 #include "probes/software/script/shell_state.hpp"
 #include "script/directives.hpp"
@@ -18,8 +19,6 @@ namespace {
 constexpr std::size_t most_steps = 20000;
 constexpr std::size_t most_launches = 4;
 constexpr std::size_t largest_sourced_bytes = 16U << 10U;
-
-bool is_among(std::string_view name, std::string_view names) { return contains(words(names), name); }
 
 class Follower {
  public:
@@ -55,7 +54,8 @@ class Follower {
   }
 
   void end() {
-    if (facts_->launches.empty() && is_python_known_ && !activated_.empty()) add_launch(activated_, state_);
+    if (facts_->launches.empty() && is_python_known_ && !activated_.empty() && !has_container_)
+      add_launch(activated_, state_);
     if (!facts_->launches.empty()) facts_->modules = read_modules(*files_, facts_->launches.back().variables);
   }
 
@@ -265,15 +265,31 @@ class Follower {
     }
   }
 
+  bool has_room() {
+    if (facts_->launches.size() < most_launches) return true;
+    note({.what = "starts software in a fifth setting, and four are checked"});
+    return false;
+  }
+
   void add_launch(const std::string& target, const ShellState& state) {
     auto& launches = facts_->launches;
     auto variables = state.known_variables();
-    if (launches.empty() || launches.back().variables.values != variables.values) {
-      if (launches.size() == most_launches)
-        return note({.what = "starts software in a fifth setting, and four are checked"});
+    if (launches.empty() || launches.back().variables.values != variables.values ||
+        !launches.back().container.empty()) {
+      if (!has_room()) return;
       launches.push_back({.variables = std::move(variables)});
     }
     add_once(launches.back().targets, target);
+  }
+
+  void launch_container(std::span<const ShellWord> words, const ShellState& state) {
+    has_container_ = true;
+    auto [start, doubt] = follow_container(*files_, state, words, modules_.path());
+    if (!start) return note({.what = std::move(doubt)});
+    if (!doubt.empty()) blur(std::move(doubt));
+    start->line = line_;
+    if (!contains(facts_->launches, start->container, &SoftwareStart::container) && has_room())
+      facts_->launches.push_back(std::move(*start));
   }
 
   void launch(const ShellCommand& command) {
@@ -281,7 +297,7 @@ class Follower {
     if (words.empty() || is_housekeeping(words.front().text)) return;
     has_made_files_ = true;
     auto state = state_;
-    for (const auto& assignment : command.assignments) state.assign(assignment, true);
+    if (!state.prepare(command)) blur("gives a search path a value that only the job can tell");
     const auto typed = state.expand(words.front());
     if (!typed ||
         typed->contains(' ') != (words.front().raw.find_first_of("\"'\\") != std::string::npos && typed->contains(' ')))
@@ -293,8 +309,7 @@ class Follower {
         unfollowed("changes the environment as the job runs");
       return;
     }
-    if (is_among(name, "apptainer singularity docker podman shifter enroot"))
-      return note({.what = "starts a container, whose software is not checked"});
+    if (is_among(name, "apptainer singularity docker podman shifter enroot")) return launch_container(words, state);
     const bool has_path = typed->contains('/');
     const auto path = has_path ? state.locate(*typed) : files_->find_program(*typed, state.variables["PATH"]);
     if (!has_path && !is_python_known_) return;
@@ -321,6 +336,7 @@ class Follower {
   bool is_python_known_ = true;
   bool is_module_path_own_ = false;
   bool has_conda_ = false;
+  bool has_container_ = false;
   // An earlier command may have made what is not there now.
   bool has_made_files_ = false;
 };

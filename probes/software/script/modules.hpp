@@ -20,6 +20,7 @@ class ModuleSystem {
   [[nodiscard]] bool exists() const;
   // A modulefile, or the user's shell, has defined the function `conda`.
   [[nodiscard]] bool has_conda() const { return has_conda_; }
+  [[nodiscard]] std::string_view path() const { return variables_["PATH"]; }
   // Makes the same changes to the script's variables. Nothing if the command could not be started.
   std::optional<ModuleOutcome> run(const Strings& arguments, Variables& script);
 

@@ -62,6 +62,24 @@ bool ShellState::assign(const ShellWord& assignment, bool is_sure) {
   return value || !is_search_path;
 }
 
+bool ShellState::prepare(const ShellCommand& command) {
+  bool is_known = true;
+  for (const auto& assignment : command.assignments) is_known = assign(assignment, true) && is_known;
+  const auto changes = changes_by_env(command.words);
+  // The shell expands env's words before env removes anything.
+  const auto earlier = *this;
+  std::erase_if(variables.values, [&](const auto& pair) {
+    return !is_among(pair.first, "PWD SLURM_SUBMIT_DIR HOME") && changes.removes(pair.first);
+  });
+  for (const auto& assignment : changes.assignments) {
+    auto state = earlier;
+    const std::string name(before(assignment.text, "="));
+    is_known = state.assign(assignment, true) && is_known;
+    variables.values[name] = state.variables[name];
+  }
+  return is_known;
+}
+
 void ShellState::change_folder(const std::optional<std::string>& folder) {
   variables.values["PWD"] = (folder && *folder != "-" ? locate(*folder) : std::nullopt).value_or(unknown);
 }
