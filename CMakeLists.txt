@@ -98,7 +98,7 @@ install(FILES packaging/gpuready.bash DESTINATION share/bash-completion/completi
 install(FILES packaging/_gpuready DESTINATION share/zsh/site-functions)
 install(FILES packaging/modulefile DESTINATION share/modulefiles/gpuready RENAME ${PROJECT_VERSION})
 install(FILES README.md CHANGELOG.md LICENSE DESTINATION share/doc/gpuready)
-install(DIRECTORY docs examples templates DESTINATION share/doc/gpuready USE_SOURCE_PERMISSIONS)
+install(DIRECTORY data docs examples templates DESTINATION share/doc/gpuready USE_SOURCE_PERMISSIONS)
 
 # gpuready opens the system's hwloc, or else this one. It is not linked, since the binary works without it.
 find_library(HWLOC_LIBRARY libhwloc.so.15)

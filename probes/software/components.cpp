@@ -1,7 +1,6 @@
 #include "probes/software/components.hpp"
 
 #include "base/lists.hpp"
-#include "base/parallel.hpp"
 #include "base/paths.hpp"
 #include "collect/toolkit.hpp"
 #include "facts/components.hpp"
@@ -67,9 +66,8 @@ std::optional<Version> component_version(Files& files, const Inventory* inventor
   if (named && named->has_minor() && id != "nvvm" && named->text() != "11.2" && named->text() != "11.0") return named;
   if (id == "cudnn") return from_cudnn_header(files, root);
   if (id == "ptxas") return from_banner(files, real);
-  for (const auto& builtins : id == "nvrtc" ? files.glob(parent_of(real), "libnvrtc-builtins*.so.*.*") : Strings{}) {
-    return Version::parse(after(name_of(builtins), ".so."));
-  }
+  const auto builtins = id == "nvrtc" ? files.glob(parent_of(real), "libnvrtc-builtins*.so.*.*") : Strings{};
+  if (!builtins.empty()) return Version::parse(after(name_of(builtins.front()), ".so."));
   return toolkit_version(files, id == "nvvm" ? parent_of(root) : root);
 }
 
@@ -122,6 +120,7 @@ Component describe_component(Files& files, const Inventory* inventory, std::stri
 }
 
 void note_glibc_needs(const Process& process, std::size_t first, Package& package) {
+  if (process.has_own_loader()) return;
   for (const auto& loaded : std::span(process.loaded()).subspan(std::min(first, process.loaded().size()))) {
     const auto& [name, path, reason, entry] = loaded.choice;
     // Each node has its own copy of the system's libraries.
@@ -172,37 +171,6 @@ void check_component_files(Objects& objects, const Inventory& inventory, Package
 void note_runtime_compilation(const Linkage& linkage, Package& package) {
   if (!linkage.imports_symbol("nvrtcCompileProgram")) return;
   package.compiles = linkage.imports_symbol("nvrtcGetCUBIN") ? RuntimeCode::cubin : RuntimeCode::ptx;
-}
-
-void read_listed_code(Objects& objects, std::span<Package> packages) {
-  struct Task {
-    CodeFile* file;
-    Package* package;
-    Coverage coverage;
-    std::optional<std::string> damage;
-  };
-  std::vector<Task> tasks;
-  for (auto& package : packages) {
-    for (auto& file : package.files) {
-      if (file.code.empty()) tasks.push_back({&file, &package, Coverage::all, {}});
-    }
-    // These are judged by their share of bytes, which a sample tells.
-    for (auto& component : package.components) {
-      for (auto& file : component.files) tasks.push_back({&file, &package, Coverage::sample, {}});
-    }
-  }
-  in_parallel(tasks.size(), [&](std::size_t index) {
-    auto& task = tasks[index];
-    const auto code = objects.device_code(task.file->path, task.coverage);
-    task.file->code = code.value_or(DeviceCode{});
-    if (!code) task.damage = code.error();
-  });
-  for (auto& [file, package, coverage, damage] : tasks) {
-    if (damage && std::ranges::all_of(package->problems, &LoadProblem::costs_only_gpu)) {
-      package->problems.push_back({.fault = LoadFault::damaged, .requester = file->path, .need = *damage});
-    }
-  }
-  for (auto& package : packages) std::erase_if(package.files, [](const CodeFile& file) { return file.code.empty(); });
 }
 
 std::optional<DriverOverride> driver_override(Objects& objects, const LibraryChoice& choice) {

@@ -1,7 +1,5 @@
-// NVIDIA's libraries and tools as a process gets them, and the device code of all that a package uses.
+// NVIDIA's libraries and tools as a process gets them.
 #pragma once
-
-#include <span>
 
 #include "facts/software.hpp"
 #include "probes/software/loader/process.hpp"
@@ -22,9 +20,6 @@ void check_component_files(Objects& objects, const Inventory& inventory, Package
 
 // Notes whether a file compiles kernels with NVRTC, and what it asks for.
 void note_runtime_compilation(const Linkage& linkage, Package& package);
-
-// Reads the device code of every file that the packages list, side by side. A damaged file becomes a problem.
-void read_listed_code(Objects& objects, std::span<Package> packages);
 
 // The libcuda that a process got, if a search path put it ahead of the node's own.
 std::optional<DriverOverride> driver_override(Objects& objects, const LibraryChoice& choice);

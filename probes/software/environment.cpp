@@ -6,6 +6,7 @@
 #include "collect/variables.hpp"
 #include "probes/software/extensions.hpp"
 #include "probes/software/numpy_abi.hpp"
+#include "probes/software/package_code.hpp"
 #include "probes/software/programs.hpp"
 #include "probes/software/python/conflicts.hpp"
 
@@ -27,7 +28,7 @@ std::vector<Framework> read_frameworks(const Site& site) {
 
 Package with_numpy_abi(const Site& site, const Framework& framework) {
   auto package = framework.package;
-  if (!has_numpy2(site)) return package;
+  if (!site.inventory.has_numpy2()) return package;
   Strings modules;
   for (const auto& loaded : framework.process.loaded()) {
     if (loaded.linkage() != nullptr && loaded.parent != 0 && &loaded != framework.process.loaded().data())
@@ -65,7 +66,10 @@ void describe_environment(const Site& site, const std::vector<Framework>& framew
     if (const auto* companion = inventory.distribution(name)) environment.companions.push_back(companion->pinned());
   }
   for (const auto& distribution : inventory.distributions()) {
-    if (matches("nvidia-*-cu1[0-9]", distribution.name)) add_once(environment.cuda_wheels, distribution.name);
+    // Those of a module, or of a venv's base, are not the user's to remove.
+    const bool is_own = distribution.folder != nullptr && distribution.folder->is_site() &&
+                        distribution.folder->source != FolderSource::system;
+    if (is_own && matches("nvidia-*-cu1[0-9]", distribution.name)) add_once(environment.cuda_wheels, distribution.name);
   }
   environment.has_triton = inventory.package_folder("triton").has_value();
   if (environment.has_triton) {
@@ -89,8 +93,9 @@ void describe_environment(const Site& site, const std::vector<Framework>& framew
 
 bool has_framework(Files& files, const Interpreter& interpreter) {
   const Inventory inventory(files, interpreter);
-  return std::ranges::any_of(std::array{"torch", "tensorflow", "jaxlib", "cupy", "numba_cuda"},
-                             [&](const char* name) { return inventory.package_folder(name).has_value(); });
+  return std::ranges::any_of(std::array{"torch", "tensorflow", "jaxlib", "cupy", "numba_cuda"}, [&](const char* name) {
+    return inventory.installed_folder(name, canonical_name(name)).has_value();
+  });
 }
 
 Software read_environment(Objects& objects, const Request& request, const Interpreter& interpreter) {
@@ -105,6 +110,7 @@ Software read_environment(Objects& objects, const Request& request, const Interp
   Process python(system, [&](std::string_view name) {
     auto copies = mapped(inventory.natives_named(name), [](const auto& owned) { return owned.second->path; });
     copies.push_back(formatted("{}/lib/{}", environment.prefix, name));
+    if (name.starts_with("libpython")) copies.push_back(formatted("{}/lib/{}", environment.base_prefix, name));
     return copies;
   });
   inventory.find_native_files();
@@ -119,8 +125,14 @@ Software read_environment(Objects& objects, const Request& request, const Interp
                  .backend = Backend::cpu};
   if (executable.linkage && can_load) itself.problems = python.start(environment.python).problems;
   if (!can_load) itself.machine = executable.elf.machine();
-  const Site site{
-      objects, interpreter, inventory, python, request.system_path("/usr/local"), can_load && itself.problems.empty()};
+  const Site site{objects,
+                  interpreter,
+                  inventory,
+                  python,
+                  request.system_path("/usr/local"),
+                  !can_load                 ? "its Python is for another kind of CPU"
+                  : itself.problems.empty() ? ""
+                                            : "its Python does not start"};
 
   const auto frameworks = read_frameworks(site);
   std::vector<Package> extensions;
@@ -141,7 +153,7 @@ Software read_environment(Objects& objects, const Request& request, const Interp
                 },
                 [&] { describe_environment(site, frameworks, environment); }});
   append(software.packages, extensions);
-  if (!site.can_load) software.packages.insert(software.packages.begin(), std::move(itself));
+  if (!site.can_load()) software.packages.insert(software.packages.begin(), std::move(itself));
   for (auto& package : software.packages) name_installers(inventory, package);
   return software;
 }

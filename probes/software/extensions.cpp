@@ -11,8 +11,10 @@ namespace gpuready {
 namespace {
 
 std::string_view framework_linked_by(const Object& object) {
-  if (object.needs("libtorch") || object.needs("libc10")) return "torch";
-  return object.needs("libtensorflow_framework") ? "tensorflow" : "";
+  for (const auto& name : object.linkage ? std::span(object.linkage->needed) : std::span<std::string>{}) {
+    if (!framework_of_library(name).empty()) return framework_of_library(name);
+  }
+  return "";
 }
 
 std::string_view stem_of(std::string_view path) { return before(name_of(path), "."); }
@@ -33,8 +35,8 @@ class Extension {
   // Nothing if there is nothing to say about it.
   std::optional<Package> read() {
     sort_files();
-    if (site_->can_load) load();
-    if (has_numpy2(*site_) && distribution_->name != "numpy") {
+    if (site_->can_load()) load();
+    if (site_->inventory.has_numpy2() && distribution_->name != "numpy") {
       package_.numpy1_module =
           find_numpy1_module(site_->objects, paths_, [&] { return depends_on("numpy") || requirements().empty(); });
     }
@@ -146,8 +148,7 @@ class Extension {
     if (problem.provider) return true;
     if (problem.fault == LoadFault::missing_symbol && !framework_linked_by(site_->objects.get(root)).empty())
       return true;
-    const bool is_runtime = component_kind(problem.need) != nullptr || problem.need.starts_with("libtorch") ||
-                            problem.need.starts_with("libc10");
+    const bool is_runtime = component_kind(problem.need) != nullptr || framework_of_library(problem.need) == "torch";
     if (is_runtime && (site_->objects.get(root).has_device_code() || !package_.extends.empty())) return true;
     const auto source = site_->files().text(parent_of(root) + "/__init__.py");
     return std::ranges::any_of(split(source, '\n'), [&](auto line) {
@@ -231,7 +232,7 @@ class Extension {
     if (const auto project = name_of(site_folder) == "src" ? parent_of(site_folder) : site_folder;
         package_.source.empty() && is_editable) {
       if (site_->files().exists(project + "/pyproject.toml") || site_->files().exists(project + "/setup.py"))
-        package_.source = project;
+        package_.source = {"-e", project};
     }
     // conda's recipes delete files that RECORD still lists.
     if (package_.installer == Installer::conda) package_.absent_files.clear();
@@ -272,11 +273,6 @@ bool is_hidden(const Site& site, const Distribution& distribution) {
 }
 
 }  // namespace
-
-bool has_numpy2(const Site& site) {
-  const auto* numpy = site.inventory.distribution("numpy");
-  return numpy != nullptr && Version::parse(numpy->version) >= Version(2);
-}
 
 std::vector<Package> read_extensions(const Site& site, const std::vector<Framework>& frameworks,
                                      std::size_t& modules_checked) {

@@ -9,7 +9,4 @@ namespace gpuready {
 std::vector<Package> read_extensions(const Site& site, const std::vector<Framework>& frameworks,
                                      std::size_t& modules_checked);
 
-// Whether the environment's NumPy is 2 or later.
-bool has_numpy2(const Site& site);
-
 }  // namespace gpuready

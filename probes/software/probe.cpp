@@ -1,6 +1,8 @@
 #include "probes/software/probe.hpp"
 
 #include <malloc.h>
+#include <pthread.h>
+#include <sys/resource.h>
 
 #include "base/lists.hpp"
 #include "base/paths.hpp"
@@ -20,11 +22,21 @@ class TargetReader {
       : request_(&request), objects_(files), system_(objects_, request.root, request.variables) {}
 
   void read_active() {
-    const auto interpreter = active_interpreter(files(), request_->variables);
+    auto interpreter = active_interpreter(files(), request_->variables);
+    // conda's base is often active only because every shell activates it, and a module's Python stands before it.
+    if (interpreter && !interpreter->environment.python_on_path.empty() && !has_framework(files(), *interpreter)) {
+      auto first = interpreter_at(files(), interpreter->environment.python_on_path, request_->variables);
+      if (first && has_framework(files(), *first)) interpreter = std::move(first);
+    }
     // Nobody chose the system's Python, so it matters only if it has a framework.
     if (!interpreter ||
-        (interpreter->environment.kind == EnvironmentKind::interpreter && !has_framework(files(), *interpreter)))
+        (interpreter->environment.kind == EnvironmentKind::interpreter && !has_framework(files(), *interpreter))) {
+      for (const auto* name : {"CONDA_PREFIX", "VIRTUAL_ENV"}) {
+        const std::string folder(request_->variables[name]);
+        if (!folder.empty() && !files().exists(folder)) facts_.lost_environment = name;
+      }
       return;
+    }
     add(interpreter->environment.prefix, read_environment(objects_, *request_, *interpreter));
   }
 
@@ -69,14 +81,25 @@ class TargetReader {
     if (info && info->kind == FileKind::folder) {
       if (const auto listed = files().list(target); !listed) return std::unexpected(listed.error().reason);
     }
-    if (const auto interpreter = interpreter_at(files(), target, request_->variables))
-      return read_environment(objects_, *request_, *interpreter);
-    return info && info->kind == FileKind::folder ? read_folder(target) : read_file(target);
+    const auto interpreter = interpreter_at(files(), target, request_->variables);
+    if (!interpreter) return info && info->kind == FileKind::folder ? read_folder(target) : read_file(target);
+    auto software = read_environment(objects_, *request_, *interpreter);
+    // A program's own prefix, which has Python bindings too.
+    if (interpreter->environment.kind == EnvironmentKind::folder && !interpreter->library_name.empty() &&
+        !contains(software.packages, Role::framework, &Package::role)) {
+      if (const auto programs = read_folder(target, true)) append(software.packages, programs->packages);
+    }
+    return software;
   }
 
-  std::expected<Software, std::string> read_folder(const std::string& folder) {
+  std::expected<Software, std::string> read_folder(const std::string& folder, bool skips_python = false) {
     SoftwareFacts found;
-    for (auto& program : inspect_folder(files(), folder, found)) {
+    auto programs = inspect_folder(files(), folder, found);
+    const auto is_skipped = [&](const auto& file) { return skips_python && file.path.contains("/site-packages/"); };
+    std::erase_if(programs, is_skipped);
+    std::erase_if(found.files, is_skipped);
+    std::erase_if(found.damaged_files, is_skipped);
+    for (auto& program : programs) {
       const auto& object = objects_.get(program.path);
       const auto is_needed = [&](const InspectedFile& file) {
         return file.kind == "shared library" && object.needs(before(name_of(file.path), ".so"));
@@ -98,7 +121,10 @@ class TargetReader {
       const auto file = files().open(path);
       if (!file) return std::unexpected(file.error().reason);
       auto destination = active_interpreter(files(), request_->variables);
-      if (destination && destination->environment.kind == EnvironmentKind::interpreter) destination.reset();
+      // A bare Python was chosen only if a module put it there.
+      if (destination && destination->environment.kind == EnvironmentKind::interpreter &&
+          (destination->environment.prefix == "/usr" || !request_->variables.has("LOADEDMODULES")))
+        destination.reset();
       try {
         return read_wheel(path, *file, destination);
       } catch (const Damaged& damage) {
@@ -111,6 +137,10 @@ class TargetReader {
           "is Python source; check the environment that runs it, or use: gpuready run -- python FILE");
     if (!file && path.ends_with(".json") && files().exists(path))
       return std::unexpected("is no software; give a saved report to --node, explain or compare");
+    if (!file && is_among(after(name_of(path), "."), "out err log csv") && files().exists(path))
+      return std::unexpected("is no software; give a job's log or a usage log to: gpuready explain");
+    if (!file && is_among(after(name_of(path), "."), "txt yml yaml toml lock") && files().exists(path))
+      return std::unexpected("is no software; install what it lists, and check that environment");
     if (!file) return std::unexpected(file.error());
     return Software{.packages = {read_program(system_, *file, facts_.driver_overrides)}};
   }
@@ -136,6 +166,14 @@ void collect_software(const Request& request, Reporter& reporter) {
   mallopt(M_TOP_PAD, 4 << 20);
   mallopt(M_TRIM_THRESHOLD, 64 << 20);
   mallopt(M_MMAP_THRESHOLD, 16 << 20);
+  // Login nodes limit address space, of which a thread would take 8 MiB for its stack and 64 for its heap.
+  if (rlimit limit{}; getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY) {
+    mallopt(M_ARENA_MAX, 1);
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, 512U << 10U);
+    pthread_setattr_default_np(&attributes);
+  }
   Files files;
   TargetReader reader(files, request);
   if (request.targets.empty()) {

@@ -4,14 +4,14 @@
 #include "base/parallel.hpp"
 #include "base/paths.hpp"
 #include "facts/components.hpp"
+#include "probes/software/package_code.hpp"
 
 namespace gpuready {
 namespace {
 
 // A plugin's host loads these first.
 bool comes_from_host(std::string_view soname) {
-  return soname.starts_with("libtorch") || soname.starts_with("libc10") || soname.starts_with("libtensorflow_") ||
-         soname.starts_with("libpython");
+  return !framework_of_library(soname).empty() || soname.starts_with("libpython");
 }
 
 void add_loaded(Files& files, const Inventory* inventory, Process& process, const Opened& opened, Package& package) {

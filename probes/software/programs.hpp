@@ -8,7 +8,7 @@ namespace gpuready {
 // Starts a program, or opens a library, in a process of its own. Nothing if the file is neither, or is for another CPU.
 std::optional<std::pair<Process, Opened>> load_alone(const LoaderSystem& system, const std::string& path);
 
-// One file with all that it loads. Its code is listed for read_listed_code, except where `file` already holds it all.
+// One file with all that it loads.
 Package read_program(const LoaderSystem& system, const InspectedFile& file, std::vector<DriverOverride>& overrides);
 
 // conda packages that are built with CUDA and are not Python's: GROMACS, OpenMM's plugins, llama.cpp.

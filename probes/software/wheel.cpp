@@ -45,9 +45,7 @@ void read_tags(std::string_view wheel_file, const Environment& environment, Pack
 // The files that the installed package would be judged by.
 bool is_judged(const Package& package, std::string_view member) {
   const auto name = name_of(member);
-  if (package.name == "torch")
-    return name.starts_with("libtorch") && !name.contains("linalg") && !name.contains("cpu") &&
-           !name.contains("python") && !name.contains("nvshmem");
+  if (package.name == "torch") return holds_torch_kernels(name);
   return is_library_name(name) && !member.contains("/include/") &&
          (component_kind(name) == nullptr || package.distribution.starts_with("nvidia-"));
 }
@@ -68,7 +66,7 @@ Software read_wheel(const std::string& path, const File& file, const std::option
                  .name = std::string(name_of(path)),
                  .python = environment.python,
                  .python_version = environment.python_version,
-                 .is_active = true,
+                 .typed_name = "python",
                  .has_pip = true};
   read_tags(member_text(zip, entries, "*.dist-info/WHEEL"), environment, package);
   if (const auto text = member_text(zip, entries, "torch/version.py"); !text.empty()) {

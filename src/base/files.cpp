@@ -71,6 +71,9 @@ Sighting Sighting::of(const std::string& path) {
 bool Sighting::still_holds() const { return state == (by_name ? resolve(path) : of(path).state); }
 
 std::expected<FileInfo, FileError> Files::note(const std::string& path, int error, const struct stat& status) {
+  // These say nothing of the file, and must not pass for damage.
+  if (error == EMFILE || error == ENFILE || error == ENOMEM)
+    throw std::system_error(error, std::generic_category(), path);
   auto state = state_of(error, status);
   const bool settled = error == 0 ? status.st_ctime + settling_seconds < std::time(nullptr)
                                   : error == ENOENT || error == ENOTDIR || error == EACCES;

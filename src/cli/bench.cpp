@@ -1,3 +1,5 @@
+#include <sys/resource.h>
+
 #include "base/lists.hpp"
 #include "base/paths.hpp"
 #include "cli/commands.hpp"
@@ -49,6 +51,8 @@ std::uint64_t host_bytes(const Snapshot& snapshot, int threads) {
         megabytes("SLURM_MEM_PER_CPU") * parse_number(variable("SLURM_CPUS_ON_NODE")).value_or(threads)}) {
     if (granted > 0) bytes = std::min(bytes, granted);
   }
+  // A BLAS and its threads take address space too.
+  if (rlimit limit{}; getrlimit(RLIMIT_AS, &limit) == 0) bytes = std::min<std::uint64_t>(bytes, limit.rlim_cur / 2);
   return bytes;
 }
 

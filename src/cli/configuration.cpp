@@ -15,6 +15,7 @@ namespace gpuready {
 namespace {
 
 constexpr std::size_t largest_file_bytes = 1U << 20U;
+constexpr int most_dots = 10000;
 
 [[noreturn]] void refuse(const toml::source_region& place, const std::string& message) {
   throw std::invalid_argument(formatted("{}: {}", place.begin.line, message));
@@ -136,6 +137,9 @@ std::expected<SiteSettings, std::string> read_configuration(const Strings& named
           formatted("{} {}", shell_word(path), content ? "is larger than 1 MiB" : content.error().reason));
     if (content->contains('\0'))
       return std::unexpected(formatted("{}:1: this is not UTF-8; save it as UTF-8, not as UTF-16", path));
+    // toml++ limits the nesting of values, and recurses without a limit over the parts of a dotted key.
+    if (std::ranges::count(*content, '.') > most_dots)
+      return std::unexpected(formatted("{} has more than the 10,000 dots that are read", shell_word(path)));
     try {
       read_file(toml::parse(*content), files.real_path(parent_of(path)), site);
     } catch (const toml::parse_error& error) {

@@ -4,6 +4,7 @@
 #include <system_error>
 
 #include "base/descriptor.hpp"
+#include "base/files.hpp"
 #include "base/lists.hpp"
 #include "collect/supervisor.hpp"
 #include "collect/variables.hpp"
@@ -79,7 +80,9 @@ void gather(std::span<const Probe> probes, const Request& request, std::chrono::
 
 void complain_of_inputs(const Report& report) {
   for (const auto& finding : report.findings) {
-    if (finding.code == "input-unreadable") complain(finding.summary);
+    if (finding.code != "input-unreadable") continue;
+    const auto meant = Files().exists(finding.subject) ? std::nullopt : nearest_command(finding.subject);
+    complain(finding.summary + (meant && meant != finding.subject ? ". The nearest command is " + *meant : ""));
   }
 }
 

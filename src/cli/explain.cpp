@@ -14,6 +14,7 @@ namespace gpuready {
 namespace {
 
 constexpr std::size_t block_bytes = 256U << 10U;
+constexpr std::size_t largest_unnamed_report_bytes = 4U << 20U;
 
 // A file, a pipe or stdin, from its start to its end.
 class Input {
@@ -46,6 +47,7 @@ class Input {
   }
 
   [[nodiscard]] int error() const { return error_; }
+  [[nodiscard]] bool has_ended() const { return has_ended_ || error_ != 0; }
 
  private:
   Descriptor file_;
@@ -88,7 +90,7 @@ ExitCode explain_report(const Options& options, const std::string& name, const s
 ExitCode explain_file(const Options& options, const std::string& path) {
   const auto name = path == "-" ? "the input" : shell_word(path);
   Input input(path);
-  const std::string first(input.next());
+  std::string first(input.next());
   if (first.starts_with("\x1f\x8b") || first.starts_with("\x28\xb5\x2f\xfd") || first.starts_with("PK\x03\x04"))
     return refuse(formatted(
         "{} is compressed, or a spreadsheet's own file; give the plain text, as in: zcat FILE | gpuready explain -",
@@ -96,8 +98,14 @@ ExitCode explain_file(const Options& options, const std::string& path) {
   auto start = first.substr(0, 65536);
   strip_controls(start);
   if (is_usage_log(start)) return explain_usage(options, name, input.rest(first, largest_usage_bytes));
-  if (trim(start).starts_with('{') && start.substr(0, 200).contains("\"schema\"") && path.ends_with(".json"))
+  // After a byte-order mark, if there is one.
+  const bool may_be_report =
+      trim(start).find('{') <= 3 && (start.contains("\"schema\"") || start.contains("\"facts\""));
+  if (may_be_report && path.ends_with(".json"))
     return explain_report(options, name, input.rest(first, largest_document_bytes));
+  // A job's log may begin with a report too, so only the whole tells.
+  while (may_be_report && first.size() < largest_unnamed_report_bytes && !input.has_ended()) first += input.next();
+  if (may_be_report && input.has_ended() && parse_document(first)) return explain_report(options, name, first);
   LogReader reader(all_codes());
   for (std::string_view block = first; !block.empty(); block = input.next()) reader.add(block);
   if (input.error() != 0) return refuse(name + " " + FileError::from_errno(input.error()).reason);

@@ -68,7 +68,8 @@ std::optional<JobPlan> choose_plan(const JobSetting& setting, Report& report) {
     if (!best || fits) std::tie(best, reasons) = std::tie(plan, findings);
     if (fits) break;
   }
-  for (auto& finding : filtered(reasons, [](const Finding& one) { return one.status == Status::fail; })) {
+  for (auto& finding : filtered(
+           reasons, [](const Finding& one) { return one.status == Status::fail || one.code == "directive-misread"; })) {
     // The user wrote options, not lines.
     if (finding.summary.starts_with("line "))
       finding.summary = formatted("the job {}", after(finding.summary.substr(5), " "));
@@ -144,6 +145,9 @@ ExitCode run_job(const Options& options) {
   const bool is_handout = !options.job.pattern.empty() && !is_built_in(options.job.pattern);
   if (options.operands.empty() && !is_handout)
     return refuse("say what the job is to run, as in: gpuready job -- python train.py");
+  if (options.operands.size() == 1 && options.operands[0].contains(' ') && !Files().exists(options.operands[0]))
+    return refuse(
+        formatted("{} is one word; leave out the quotes, or put bash -c before it", shell_word(options.operands[0])));
   auto request = request_for(options);
   request.script = "the script";
   request.script_text =
@@ -175,7 +179,7 @@ ExitCode run_job(const Options& options) {
   const auto script = render(options, setting, *plan);
   if (!script) return refuse(script.error());
   if (!is_handout) {
-    if (report.findings.empty()) report = judge_choice(draft, question, *plan);
+    if (report.status() != Status::fail) append(report.findings, judge_choice(draft, question, *plan).findings);
     return deliver(options, report, *script);
   }
   request.script_text = *script;

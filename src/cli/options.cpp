@@ -2,7 +2,9 @@
 
 #include <CLI/CLI.hpp>
 
+#include "base/files.hpp"
 #include "base/lists.hpp"
+#include "base/spelling.hpp"
 #include "cli/commands.hpp"
 #include "cli/configuration.hpp"
 #include "cli/console.hpp"
@@ -82,7 +84,7 @@ void describe_run(CLI::App& run, Options& options) {
   run.footer(
       "Examples:\n  gpuready run -- python train.py\n  srun gpuready run -- apptainer exec --nv image.sif python "
       "train.py\n\n"
-      "The report goes to stderr. If the check fails, the command is not started and the\nexit status is that of "
+      "The report goes to stderr. If the check fails, the command is not started and\nthe exit status is that of "
       "check; otherwise it is the command's.");
 }
 
@@ -128,7 +130,7 @@ void describe_check(CLI::App& check, Options& options) {
                   "wheel, a container image or a job script. The default is the active environment.")
       ->type_name("");
   add_gpu_options(check, options,
-                  "Judge against this GPU: a model (a100) or a compute capability (8.6). May be repeated.",
+                  "Judge against this GPU: a model (a100), a compute capability (8.6) or none. May be repeated.",
                   "Judge against this partition's GPUs. May be repeated.");
   const auto add_nodes = [&options](const Strings& paths) {
     for (const auto& path : paths) {
@@ -162,7 +164,7 @@ void describe_job(CLI::App& job, Options& options) {
   directive("-G,--gpus", "gpus", "GPUs in all, as in sbatch (1 on each node). 0 makes a CPU job.")->type_name("N");
   directive("-N,--nodes", "nodes", "Nodes (1).")->type_name("N");
   directive("-t,--time", "time", "The time limit, as 2:00:00 or 2h (1 hour).")->type_name("TIME");
-  directive("-J,--name,--job-name", "job-name", "The job's name.")->type_name("NAME");
+  directive("-J,--job-name,--name", "job-name", "The job's name.")->type_name("NAME");
   directive("-A,--account", "account", "The account to charge.")->type_name("NAME");
   for (const auto name :
        words("gres gpus-per-node cpus-per-task ntasks ntasks-per-node mem mem-per-cpu mem-per-gpu qos constraint "
@@ -178,8 +180,9 @@ void describe_job(CLI::App& job, Options& options) {
       ->allow_extra_args(false)
       ->type_name("NAME");
   job.add_option("--image", wish.image, "Run the command in this Apptainer image.")->type_name("FILE");
-  job.add_flag("--log-usage,!--no-log-usage", wish.logs_usage,
-               "Whether to log the GPUs' load and memory while the job runs (yes).");
+  job.add_flag_callback(
+      "--no-log-usage", [&wish] { wish.logs_usage = false; }, "Do not log the GPUs' load and memory.");
+  job.add_flag_callback("--log-usage", [&wish] { wish.logs_usage = true; })->group("");
   job.add_option("--template", wish.pattern,
                  "single, torch, torchrun, mpi, intel-tiles, intel-cards, gaudi, amd, apptainer or cpu; or a file with "
                  "<NAME> slots.")
@@ -225,14 +228,21 @@ void describe_device(CLI::App& device, Options& options) {
   device.add_option("TARGET", options.operands, "An environment. The default is the active one.")
       ->expected(0, 1)
       ->type_name("");
-  const auto require = [&options](const Strings& kinds) {
-    options.question.require = enum_named<Required>(kinds.front()).value_or(Required::any);
+  const auto require = [&options](const std::string& word) {
+    const auto kind = word == "none" ? std::nullopt : enum_named<Required>(word);
+    // The kind may be left out, and then this is the TARGET.
+    if (!kind && !word.contains('/') && !Files().exists(word))
+      throw CLI::ValidationError("--require",
+                                 formatted("{} is none of cuda, xpu, hpu, rocm and any", shell_word(word)));
+    if (!kind) options.operands.push_back(word);
+    options.question.require = kind.value_or(Required::any);
   };
-  device.add_option_function<Strings>("--require", require, "Fail rather than print cpu. A kind allows only that one.")
+  device
+      .add_option_function<std::string>("--require", require,
+                                        "Fail rather than print cpu. A kind allows only that one.")
       ->expected(0, 1)
       ->default_str("any")
-      ->check(CLI::IsMember({"cuda", "xpu", "hpu", "rocm", "any"}).description(""))
-      ->type_name("[KIND]");
+      ->type_name("[cuda|xpu|hpu|rocm]");
   add_timeout(device, options, "How long a driver or the file system may take (60).");
   device.footer("Example:\n  python train.py --device \"$(gpuready device --require)\"");
 }
@@ -278,16 +288,16 @@ struct Command {
 };
 
 constexpr std::array commands{
-    Command{"check", "Will this software run on those GPUs? (the default)", describe_check, run_check},
+    Command{"check", "Will this run on those GPUs? (the default)", describe_check, run_check},
     Command{"run", "Check this job or step, then become COMMAND", describe_run, run_run},
     Command{"job", "Write a Slurm script that will work", describe_job, run_job},
     Command{"survey", "Measure the cluster's nodes through Slurm", describe_survey, run_survey},
     Command{"compare", "Show what differs between saved reports", describe_compare, run_compare},
-    Command{"inspect", "List the GPU code in files, and the libraries they load", describe_inspect, run_inspect},
-    Command{"map", "Show devices, cards, tiles and near cores under the masks", describe_map, run_map},
-    Command{"device", "Print hpu, cuda, xpu or cpu: the best that can be used", describe_device, run_device},
+    Command{"inspect", "List the GPU code and libraries of files", describe_inspect, run_inspect},
+    Command{"map", "Show devices, tiles and near cores", describe_map, run_map},
+    Command{"device", "Print the best of hpu, cuda, xpu and cpu", describe_device, run_device},
     Command{"bench", "Time a matmul on the CPU and on the GPU", describe_bench, run_bench},
-    Command{"explain", "Find the cause in a job's log, or explain a finding's code", describe_explain, run_explain},
+    Command{"explain", "Explain a job's log, or a finding's code", describe_explain, run_explain},
 };
 
 std::string wrapped(const std::string& text, std::size_t columns) {
@@ -329,14 +339,20 @@ void put_command_first(Strings& arguments) {
     first += *first == "--config" && first + 1 != arguments.end() ? 2 : 1;
   if (first != arguments.end() && contains(commands, *first, &Command::name)) {
     std::rotate(arguments.begin(), first, first + 1);
-  } else if (arguments.size() == 1 && arguments.front() == "help") {
-    arguments = {"--help"};
+  } else if (arguments.size() == 2 && arguments[0] == "help" && contains(commands, arguments[1], &Command::name)) {
+    arguments = {arguments[1], "--help"};
+  } else if (arguments.size() == 1 && is_among(arguments[0], "help version") && !Files().exists(arguments[0])) {
+    arguments = {"--" + arguments[0]};
   } else if (arguments.empty() || !contains(std::array{"-h", "--help", "--version"}, arguments.front())) {
     arguments.insert(arguments.begin(), "check");
   }
 }
 
 }  // namespace
+
+std::optional<std::string> nearest_command(std::string_view word) {
+  return nearest(word, mapped(commands, [](const Command& command) { return std::string(command.name); }));
+}
 
 std::expected<Options, ExitCode> parse_options(Strings arguments) {
   put_command_first(arguments);
@@ -353,8 +369,9 @@ std::expected<Options, ExitCode> parse_options(Strings arguments) {
     if (arguments.front() == command.name || arguments.front().starts_with('-')) add_command(app, command, options);
   }
   const auto name = arguments.front();
+  const bool has_divider = contains(arguments, "--");
   // CLI11 would take a command's "[a,b]" for two arguments. No real argument holds a NUL.
-  for (auto word = name == "run" && !contains(arguments, "--") ? arguments.begin() : std::ranges::find(arguments, "--");
+  for (auto word = name == "run" && !has_divider ? arguments.begin() : std::ranges::find(arguments, "--");
        word != arguments.end(); ++word) {
     if (word->starts_with('[')) word->push_back('\0');
   }
@@ -365,10 +382,14 @@ std::expected<Options, ExitCode> parse_options(Strings arguments) {
     app.exit(request);
     return std::unexpected(ExitCode::fine);
   } catch (const CLI::ParseError& error) {
-    complain(formatted("{} (see gpuready {} --help)", error.what(), name));
+    const bool lacks_divider = name == "job" && !has_divider && error.get_name() == "ExtrasError";
+    complain(formatted("{} ({}see gpuready {} --help)", error.what(),
+                       lacks_divider ? "put -- before the job's command; " : "", name));
     return std::unexpected(ExitCode::bad_call);
   }
   for (auto& operand : options.operands) std::erase(operand, '\0');
+  if (options.question.gpus.size() > 1 && contains(options.question.gpus, "none"))
+    return std::unexpected(refuse("--gpu none means a CPU job, and goes with no other GPU"));
   auto site = read_configuration(options.configurations);
   if (!site) {
     complain(site.error());

@@ -46,4 +46,7 @@ struct Options {
 // The error is the status to exit with, after help or a complaint has been printed.
 std::expected<Options, ExitCode> parse_options(Strings arguments);
 
+// The command that a mistyped word most likely meant.
+std::optional<std::string> nearest_command(std::string_view word);
+
 }  // namespace gpuready

@@ -87,6 +87,13 @@ ExitCode run_survey(const Options& options) {
   if (!options.survey.report.empty()) return report_this_node(options);
   if (const auto earlier = read_nodes(options.save); !options.save.empty() && Files().exists(options.save) && !earlier)
     return refuse(formatted("{} {}; name a profile or a new file", shell_word(options.save), earlier.error()));
+  if (!options.save.empty()) {
+    const auto folder = parent_of(options.save);
+    std::error_code ignored;
+    std::filesystem::create_directories(folder, ignored);
+    if (access(folder.c_str(), W_OK) != 0)
+      return refuse(formatted("{} is no folder that you can write in, so no job was submitted", shell_word(folder)));
+  }
   const auto snapshot = observe_cluster(options);
   const auto* cluster = cluster_of(snapshot);
   if (cluster == nullptr)

@@ -56,6 +56,12 @@ constexpr bool is_nvidia_library(std::string_view name) {
          std::ranges::any_of(stems, [&](std::string_view stem) { return name.starts_with(stem); });
 }
 
+// The framework whose own library this is, or nothing.
+constexpr std::string_view framework_of_library(std::string_view name) {
+  if (name.starts_with("libtorch") || name.starts_with("libc10")) return "torch";
+  return name.starts_with("libtensorflow_") ? "tensorflow" : "";
+}
+
 // Installed with the driver, so absent from login nodes.
 constexpr bool is_driver_library(std::string_view soname) {
   return soname == "libcuda.so.1" || soname == "libcuda.so" || soname.starts_with("libnvidia-") ||

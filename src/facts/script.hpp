@@ -5,7 +5,7 @@
 
 namespace gpuready {
 
-GPUREADY_ENUM(StepFault, unfollowed, module_failed, conda_not_set_up, missing, interpreter_missing)
+GPUREADY_ENUM(StepFault, unfollowed, module_failed, conda_not_set_up, missing, interpreter_missing, syntax)
 
 struct StepProblem {
   StepFault fault = StepFault::unfollowed;

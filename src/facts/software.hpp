@@ -53,8 +53,8 @@ struct Package {
   std::string location;
   Role role = Role::extension;
   Installer installer = Installer::pip;
-  // The folder that a local build came from.
-  std::string source;
+  // What pip install was given for a local build: a folder or a repository, after -e if it is editable.
+  Strings source;
   // Known for frameworks, and for whatever holds device code.
   std::optional<Backend> backend;
   std::vector<Plugin> plugins;
@@ -70,6 +70,8 @@ struct Package {
   std::vector<LoadProblem> problems;
   // Files that it was installed with and that are gone.
   Strings absent_files;
+  // "name==version" of the distribution that installed the first of them.
+  std::string absent_from;
   // The file for this CUDA version that it looks for and does not ship.
   std::string absent_variant;
   // A module built against NumPy 1.
@@ -79,7 +81,7 @@ struct Package {
   // Why the loader was not followed for it.
   std::string unloaded;
   GPUREADY_FIELDS(name, distribution, version, location, role, installer, source, backend, plugins, cuda, machine,
-                  extends, built_for, files, components, compiles, problems, absent_files, absent_variant,
+                  extends, built_for, files, components, compiles, problems, absent_files, absent_from, absent_variant,
                   numpy1_module, needs_glibc, unloaded)
 
   [[nodiscard]] bool runs_on(Backend wanted) const;
@@ -139,12 +141,14 @@ struct Environment {
   EnvironmentKind kind = EnvironmentKind::interpreter;
   std::string name;
   std::string prefix;
+  // The installation behind a venv, or else the prefix.
+  std::string base_prefix;
   std::string python;
   std::optional<Version> python_version;
   // Why the interpreter cannot start.
   std::optional<BadPath> broken_python;
-  // Typing `python` starts it.
-  bool is_active = false;
+  // The name on PATH that starts it, such as "python3". Empty if it takes its path.
+  std::string typed_name;
   // Where `python` leads, if the environment is activated and that is elsewhere.
   std::string python_on_path;
   // An activation script that sets a search path by running something.
@@ -166,9 +170,11 @@ struct Environment {
   std::size_t modules_checked = 0;
   // The variables that activating it would change.
   Variables activation;
-  GPUREADY_FIELDS(kind, name, prefix, python, python_version, broken_python, is_active, python_on_path,
+  GPUREADY_FIELDS(kind, name, prefix, base_prefix, python, python_version, broken_python, typed_name, python_on_path,
                   unfollowed_script, has_pip, import_path, numpy, companions, cuda_wheels, c_compiler, has_triton,
                   shadows, overlaps, lost_packages, unreadable, broken_links, modules_checked, activation)
+
+  [[nodiscard]] bool is_venv() const { return kind == EnvironmentKind::venv || kind == EnvironmentKind::uv; }
 };
 
 // What one TARGET holds.
@@ -211,7 +217,10 @@ struct SoftwareFacts {
   std::vector<BadPath> unreadable;
   // Inputs that the user named and that cannot be used.
   std::vector<BadPath> bad_inputs;
-  GPUREADY_FIELDS(targets, driver_overrides, files, files_without_code, damaged_files, unreadable, bad_inputs)
+  // The variable that names an activated environment which is not there.
+  std::string lost_environment;
+  GPUREADY_FIELDS(targets, driver_overrides, files, files_without_code, damaged_files, unreadable, bad_inputs,
+                  lost_environment)
 };
 
 }  // namespace gpuready

@@ -113,7 +113,8 @@ void LogReader::scan(std::string_view lines) {
   if (log_.lines == 0) find_whole_lines(lines);
   if (traceback_) follow_traceback(lines, log_.lines + 1);
   std::size_t counted = 0;
-  // The line that has matched, and its best match so far.
+  // The line that has matched, the part of it up to a carriage return, and the best match in that so far.
+  std::size_t line_end = 0;
   std::size_t end = 0;
   std::size_t best = SIZE_MAX;
   std::size_t best_place = 0;
@@ -127,14 +128,15 @@ void LogReader::scan(std::string_view lines) {
     auto line = lines.substr(start, std::min(end - start, quoted_bytes));
     note(best, line.substr(0, line.find('\r')));
     if (best < log_patterns().size() && log_patterns()[best].kind == LogKind::traceback && traceback_ &&
-        end < lines.size())
-      follow_traceback(lines.substr(end + 1), log_.lines + 2);
+        line_end < lines.size())
+      follow_traceback(lines.substr(line_end + 1), log_.lines + 2);
     best = SIZE_MAX;
   };
   search_.search(lines, [&](std::size_t place, std::size_t needle) {
     if (place >= end) {
       settle();
-      end = std::min(lines.find('\n', place), lines.size());
+      if (place >= line_end) line_end = std::min(lines.find('\n', place), lines.size());
+      end = std::min(lines.substr(0, line_end).find('\r', place), line_end);
     }
     // gpuready's own line quotes what it has already explained.
     if (best == SIZE_MAX || (best != log_patterns().size() && patterns_[needle] < best))

@@ -44,7 +44,8 @@ struct SiteSettings {
 inline std::optional<Version> parse_driver_release(std::string_view text) {
   text.remove_prefix(text.starts_with('R') || text.starts_with('r') ? 1 : 0);
   const auto version = Version::parse(text);
-  return version && version->text() == text && version->major() >= 300 ? version : std::nullopt;
+  return version && version->text() == text && version->major() >= 300 && version->major() < 2000 ? version
+                                                                                                  : std::nullopt;
 }
 
 }  // namespace gpuready

@@ -11,16 +11,6 @@ namespace {
 
 using Verdict = std::optional<Finding>;
 
-Finding about(const Subject& subject, const char* code, Status status, std::string summary, Strings evidence,
-              Fixes fixes) {
-  return {.code = code,
-          .status = status,
-          .subject = subject.package.name,
-          .summary = std::move(summary),
-          .evidence = std::move(evidence),
-          .fixes = std::move(fixes)};
-}
-
 Verdict judge_absent_files(const Subject& subject) {
   const auto& files = subject.package.absent_files;
   if (files.empty()) return std::nullopt;
@@ -28,7 +18,7 @@ Verdict judge_absent_files(const Subject& subject) {
       subject, "package-incomplete", Status::fail, subject.title() + " has lost some of its files",
       {formatted("Missing: {}.", listed(mapped(files, [&](const auto& path) { return subject.shown(path); }), 3)),
        "An interrupted install, a full quota or a purge of scratch space leaves a package so."},
-      {reinstall(subject)});
+      {reinstall(subject, subject.package.absent_from)});
 }
 
 Verdict judge_machine(const Subject& subject) {
@@ -58,7 +48,10 @@ Verdict judge_machine(const Subject& subject) {
 
 Verdict judge_unloaded(const Subject& subject) {
   const auto& package = subject.package;
-  if (package.unloaded.empty() || !package.extends.empty() || judge_machine(subject)) return std::nullopt;
+  const auto* python = find_by(subject.software.packages, "python", &Package::name);
+  if (package.unloaded.empty() || !package.extends.empty() || judge_machine(subject) ||
+      (python != nullptr && !python->problems.empty()))
+    return std::nullopt;
   auto finding = about(subject, "libraries-unchecked", Status::not_checked,
                        formatted("the libraries of {} were not checked: {}", package.name, package.unloaded), {},
                        {advice("Run gpuready where the job would run, on the whole environment.")});
@@ -107,6 +100,9 @@ Verdict judge_backend(const Subject& subject) {
                            listed(mapped(unserved, &GpuTarget::text))),
                  {}, fitting_build(subject));
   }
+  // Many packages bring Numba for the CPU alone.
+  if (package.name == "numba" && std::ranges::any_of(subject.software.packages, &Package::uses_accelerator))
+    return std::nullopt;
   // Beside a framework that has the GPU, it is often there only to load data or to draw.
   const auto has_gpu = [](const Package& other) { return other.role == Role::framework && other.uses_accelerator(); };
   const bool is_helper = std::ranges::any_of(subject.software.packages, has_gpu);

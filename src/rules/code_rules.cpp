@@ -32,14 +32,6 @@ std::string holdings(const Subject& subject, const GpuTarget& gpu) {
 }
 
 // In these, "{}" stands for the GPUs that share the finding.
-Finding about(const Subject& subject, const char* code, Status status, const std::string& summary, Strings evidence) {
-  return {.code = code,
-          .status = status,
-          .subject = subject.package.name,
-          .summary = summary,
-          .evidence = std::move(evidence)};
-}
-
 Finding judge_unusable(const Subject& subject, const GpuTarget& gpu, const CodeFit& fit) {
   const auto& name = subject.package.name;
   const auto stops = formatted("The job would stop with {}.", cuda_error_text(fit.error));
@@ -279,7 +271,11 @@ void add_open_questions(const Case& context, const std::optional<Version>& needs
                    advice("Keep it in the configuration, as in: driver = \"550.54\"")}});
     if (auto& fixes = report.findings.back().fixes; context.targets.source == TargetSource::cluster)
       fixes.insert(fixes.begin(), command("gpuready survey"));
+  } else {
+    return;
   }
+  // Several TARGETs leave it open once.
+  report.findings.back().cause = needed;
 }
 
 }  // namespace

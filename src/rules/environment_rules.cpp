@@ -77,8 +77,8 @@ void judge_overlap(const Software& software, const Overlap& overlap, Report& rep
       .subject = victim != nullptr ? victim->name : name(overlap.loser),
       .summary = formatted("{} has overwritten the files of {}", name(overlap.winner), name(overlap.loser)),
       .evidence = {formatted("{} and {} both install {}.", overlap.winner, overlap.loser, name_of(overlap.file))},
-      .fixes = {command(formatted("{} && {}", pip_uninstall(&environment, {name(dropped)}),
-                                  pip_install(&environment, {"--force-reinstall", "--no-deps", kept})))}};
+      .fixes = {command(
+          formatted("{} && {}", pip_uninstall(&environment, {name(dropped)}), pip_reinstall(&environment, kept)))}};
   if (victim != nullptr)
     finding.evidence.push_back(
         formatted("{} is built for CUDA {}, and would load the other's copy.", victim->name, victim->cuda->major()));
@@ -91,13 +91,12 @@ void judge_overlap(const Software& software, const Overlap& overlap, Report& rep
 
 void judge_lost_packages(const Environment& environment, Report& report) {
   for (const auto& [pinned, required_by] : environment.lost_packages) {
-    report.findings.push_back(
-        {.code = "package-incomplete",
-         .status = required_by.empty() ? Status::warn : Status::fail,
-         .subject = required_by.empty() ? std::string(before(pinned, "==")) : required_by,
-         .summary = formatted("{} is listed as installed, but its files are gone{}", pinned,
-                              required_by.empty() ? "" : formatted("; {} needs it", required_by)),
-         .fixes = {command(pip_install(&environment, {"--force-reinstall", "--no-deps", pinned}))}});
+    report.findings.push_back({.code = "package-incomplete",
+                               .status = required_by.empty() ? Status::warn : Status::fail,
+                               .subject = required_by.empty() ? std::string(before(pinned, "==")) : required_by,
+                               .summary = formatted("{} is listed as installed, but its files are gone{}", pinned,
+                                                    required_by.empty() ? "" : formatted("; {} needs it", required_by)),
+                               .fixes = {command(pip_reinstall(&environment, pinned))}});
   }
 }
 
@@ -120,7 +119,7 @@ void judge_bad_paths(const Environment& environment, Report& report) {
 
 void judge_environments(const Case& context, Report& report) {
   if (!context.snapshot.software) return;
-  const auto& targets = context.snapshot.software->targets;
+  const auto targets = context.software();
   for (const auto& software : targets) {
     if (!software.environment) continue;
     const auto& environment = *software.environment;
@@ -143,7 +142,15 @@ void judge_environments(const Case& context, Report& report) {
            .summary = formatted("{} has no GPU framework and no device code", name)});
     }
   }
-  if (targets.empty() && context.snapshot.software->bad_inputs.empty()) {
+  if (const auto& lost = context.snapshot.software->lost_environment; !lost.empty() && !context.in_container()) {
+    report.findings.push_back(
+        {.code = "python-broken",
+         .status = Status::warn,
+         .subject = lost,
+         .summary = formatted("the activated environment, {}, does not exist", context.variables()[lost]),
+         .evidence = {"An environment that was moved or renamed still activates its old path, so `python` is another."},
+         .fixes = {advice("Move it back, or make it again where it is now.")}});
+  } else if (targets.empty() && context.snapshot.software->bad_inputs.empty()) {
     report.findings.push_back(
         {.code = "no-gpu-software",
          .status = context.targets.source == TargetSource::named ? Status::not_checked : Status::pass,

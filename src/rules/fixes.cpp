@@ -11,13 +11,27 @@ namespace {
 constexpr std::string_view torch_indexes = "https://download.pytorch.org/whl/";
 
 std::string pip(const Environment* environment, std::string_view verb, const Strings& arguments) {
-  const bool by_path = environment != nullptr && !environment->is_active && !environment->python.empty();
-  const auto python = by_path ? shell_word(environment->python) : "python";
+  const bool by_path = environment != nullptr && environment->typed_name.empty() && !environment->python.empty();
+  const auto python = by_path                                                     ? shell_word(environment->python)
+                      : environment == nullptr || environment->typed_name.empty() ? "python"
+                                                                                  : environment->typed_name;
   const auto rest = join(mapped(arguments, shell_word), " ");
   if (environment != nullptr && environment->kind == EnvironmentKind::uv && !environment->has_pip) {
     return formatted("uv pip {}{} {}", verb, by_path ? " --python " + python : "", rest);
   }
   return formatted("{} -m pip {}{} {}", python, verb, verb == "uninstall" ? " -y" : "", rest);
+}
+
+// conda's packages may be those of a venv's base.
+std::string conda(const Subject& subject, std::string_view verb) {
+  const auto& variables = subject.context.variables();
+  const auto* environment = subject.environment();
+  const auto prefix = environment == nullptr   ? ""
+                      : environment->is_venv() ? environment->base_prefix
+                                               : environment->prefix;
+  return formatted("{} {}{}",
+                   variables.has("MAMBA_ROOT_PREFIX") && !variables.has("CONDA_EXE") ? "micromamba" : "conda", verb,
+                   prefix.empty() || prefix == variables["CONDA_PREFIX"] ? "" : " -p " + shell_word(prefix));
 }
 
 // With no GPU named, a fix should suit the GPUs that most clusters have.
@@ -110,8 +124,7 @@ Fixes torch_build(const Subject& subject, const Package& torch, const std::vecto
   if (build == nullptr) {
     auto fixes = torch_wheel(subject, torch, gpus);
     if (fixes.front().is_command)
-      fixes.front().text = formatted("conda remove --force -p {} pytorch && {}",
-                                     shell_word(subject.environment()->prefix), fixes.front().text);
+      fixes.front().text = formatted("{} pytorch && {}", conda(subject, "remove --force"), fixes.front().text);
     return fixes;
   }
   Strings specifications{formatted("pytorch=*={}*", build->index)};
@@ -183,7 +196,7 @@ Fixes rebuilt_extension(const Subject& subject, const std::vector<GpuTarget>& gp
   const auto& package = subject.package;
   const bool is_local = package.installer == Installer::local;
   Strings arguments{"--force-reinstall", "--no-deps", "--no-cache-dir", "--no-build-isolation"};
-  append(arguments, is_local ? Strings{package.source.empty() ? "." : package.source}
+  append(arguments, is_local ? (package.source.empty() ? Strings{"."} : package.source)
                              : Strings{"--no-binary", package.distribution,
                                        formatted("{}=={}", package.distribution, before(package.version, "+"))});
   // flash-attn would otherwise download the same wheel again, and has a variable of its own.
@@ -245,57 +258,8 @@ Strings index_of(const Package& torch) {
   return is_published ? Strings{"--index-url", std::string(torch_indexes) + std::string(variant)} : Strings{};
 }
 
-}  // namespace
-
-std::string pip_install(const Environment* environment, const Strings& arguments) {
-  return pip(environment, "install", arguments);
-}
-std::string pip_uninstall(const Environment* environment, const Strings& names) {
-  return pip(environment, "uninstall", names);
-}
-
-std::string conda_install(const Subject& subject, const Strings& specifications, const std::optional<Version>& cuda) {
-  const auto& variables = subject.context.variables();
-  const auto* environment = subject.environment();
-  // On a node without a driver, the solver picks CPU builds unless it is told of one.
-  return formatted("{}{} install{} -c conda-forge {}", cuda ? formatted("CONDA_OVERRIDE_CUDA={} ", *cuda) : "",
-                   variables.has("MAMBA_ROOT_PREFIX") && !variables.has("CONDA_EXE") ? "micromamba" : "conda",
-                   environment == nullptr || environment->is_active ? "" : " -p " + shell_word(environment->prefix),
-                   join(mapped(specifications, shell_word), " "));
-}
-
-Fix unshadow(const Case& context, const Shadow& shadow) {
-  if (shadow.source != "PYTHONPATH") return command("export PYTHONNOUSERSITE=1");
-  Strings kept;
-  for (const auto entry : words(context.variables()["PYTHONPATH"], ":")) {
-    if (tidy_path(entry) != shadow.folder) kept.emplace_back(entry);
-  }
-  return command("export PYTHONPATH=" + shell_word(join(kept, ":")));
-}
-
-Fix reinstall(const Subject& subject) {
+Fixes other_build(const Subject& subject) {
   const auto& package = subject.package;
-  if (package.installer == Installer::conda) {
-    return command(conda_install(
-        subject, {"--force-reinstall", package.name == "torch" ? "pytorch" : package.distribution}, package.cuda));
-  }
-  if (package.installer == Installer::local) return advice(formatted("Build and install {} again.", package.name));
-  const auto version = std::string(before(package.version, "+"));
-  Strings arguments{"--force-reinstall", "--no-deps",
-                    version.empty()
-                        ? package.distribution
-                        : formatted("{}=={}", package.name == "jax" ? "jaxlib" : package.distribution, version)};
-  if (package.name == "torch" || is_torch_companion(package)) append(arguments, index_of(package));
-  return command(pip_install(subject.environment(), arguments));
-}
-
-Fixes fitting_build(const Subject& subject) {
-  const auto& package = subject.package;
-  // Installing another build would leave the same copy in front of it.
-  const auto* shadow = subject.environment() == nullptr
-                           ? nullptr
-                           : find_by(subject.environment()->shadows, package.distribution, &Shadow::name);
-  if (shadow != nullptr) return {unshadow(subject.context, *shadow)};
   const auto gpus = gpus_to_serve(subject.context);
   if (std::ranges::any_of(gpus, [](const GpuTarget& gpu) { return gpu.vendor != Vendor::nvidia; }))
     return other_vendors_build(subject, gpus);
@@ -319,6 +283,76 @@ Fixes fitting_build(const Subject& subject) {
   if (is_binary_only || std::ranges::any_of(gpus, is_too_old) || subject.environment()->kind == EnvironmentKind::wheel)
     return {another};
   return {rebuilt_extension(subject, gpus).front(), another};
+}
+
+}  // namespace
+
+std::string pip_install(const Environment* environment, const Strings& arguments) {
+  return pip(environment, "install", arguments);
+}
+std::string pip_uninstall(const Environment* environment, const Strings& names) {
+  return pip(environment, "uninstall", names);
+}
+
+std::string conda_install(const Subject& subject, const Strings& specifications, const std::optional<Version>& cuda) {
+  // On a node without a driver, the solver picks CPU builds unless it is told of one.
+  return formatted("{}{} -c conda-forge {}", cuda ? formatted("CONDA_OVERRIDE_CUDA={} ", *cuda) : "",
+                   conda(subject, "install"), join(mapped(specifications, shell_word), " "));
+}
+
+Fix unshadow(const Case& context, const Shadow& shadow) {
+  if (shadow.source != "PYTHONPATH") return command("export PYTHONNOUSERSITE=1");
+  Strings kept;
+  for (const auto entry : words(context.variables()["PYTHONPATH"], ":")) {
+    if (tidy_path(entry) != shadow.folder) kept.emplace_back(entry);
+  }
+  return command("export PYTHONPATH=" + shell_word(join(kept, ":")));
+}
+
+std::string pip_reinstall(const Environment* environment, const std::string& pinned, const Strings& options) {
+  Strings arguments{"--force-reinstall", "--no-deps", pinned};
+  append(arguments, options);
+  return pip_install(environment, arguments);
+}
+
+Fix reinstall(const Subject& subject, const std::string& owner) {
+  const auto& package = subject.package;
+  const auto* environment = subject.environment();
+  if (environment != nullptr && environment->kind == EnvironmentKind::wheel)
+    return advice("Download the wheel for this Python and CPU.");
+  if (owner.starts_with("nvidia-") || (package.name == "jax" && package.installer == Installer::pip && !owner.empty()))
+    return command(pip_reinstall(environment, owner));
+  const auto version = std::string(before(package.version, "+"));
+  const auto name = package.name == "jax" ? "jaxlib" : package.distribution;
+  if (package.installer == Installer::conda) {
+    const auto known = package.name == "torch" ? "pytorch" : name;
+    return command(conda_install(subject, {"--force-reinstall", known}, package.cuda));
+  }
+  if (package.installer == Installer::local) return advice(formatted("Build and install {} again.", package.name));
+  return command(pip_reinstall(environment, version.empty() ? name : formatted("{}=={}", name, version),
+                               package.name == "torch" || is_torch_companion(package) ? index_of(package) : Strings{}));
+}
+
+Fixes fitting_build(const Subject& subject) {
+  const auto& package = subject.package;
+  const auto* environment = subject.environment();
+  if (environment == nullptr) return other_build(subject);
+  // Installing another build would leave the same copy in front of it.
+  if (const auto* shadow = find_by(environment->shadows, package.distribution, &Shadow::name))
+    return {unshadow(subject.context, *shadow)};
+  auto fixes = other_build(subject);
+  const auto folder = parent_of(package.location);
+  if (package.installer == Installer::local || is_under(folder, environment->prefix) ||
+      !contains(words(subject.context.variables()["PYTHONPATH"], ":"), folder, tidy_path))
+    return fixes;
+  const auto leave = unshadow(subject.context, {.folder = folder, .source = "PYTHONPATH"}).text;
+  for (auto& fix : fixes) {
+    if (fix.is_command) fix.text = formatted("{} && {}", leave, fix.text);
+  }
+  fixes.push_back(advice(
+      formatted("{} comes from {} on PYTHONPATH. If a module puts it there, load another release of that module.",
+                package.name, folder)));
+  return fixes;
 }
 
 Fixes matching_extension(const Subject& subject) {

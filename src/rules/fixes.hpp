@@ -8,14 +8,15 @@ namespace gpuready {
 // `pip install` as this environment needs it spelled. The arguments are quoted here.
 std::string pip_install(const Environment* environment, const Strings& arguments);
 std::string pip_uninstall(const Environment* environment, const Strings& names);
+std::string pip_reinstall(const Environment* environment, const std::string& pinned, const Strings& options = {});
 std::string conda_install(const Subject& subject, const Strings& specifications,
                           const std::optional<Version>& cuda = std::nullopt);
 
 // Lets Python find the environment's own copy again.
 Fix unshadow(const Case& context, const Shadow& shadow);
 
-// The same build again, over whatever is left of it.
-Fix reinstall(const Subject& subject);
+// Installs it again, over whatever is left of it. `owner` is the distribution that the bad file came with, if known.
+Fix reinstall(const Subject& subject, const std::string& owner = "");
 // A build that runs on every target GPU and driver, or a sentence saying that there is none.
 Fixes fitting_build(const Subject& subject);
 // An extension made anew for the framework that is installed.

@@ -17,6 +17,14 @@ std::string steps_text(const Interruption& interruption) {
   return interruption.steps.empty() ? "its last step" : listed(mapped(interruption.steps, describe));
 }
 
+// The option of ulimit, or null.
+const char* exhausted_limit(const Interruption& interruption) {
+  if (interruption.ending != Ending::crashed || interruption.detail.starts_with("signal")) return nullptr;
+  const auto& output = interruption.output;
+  if (output.ends_with("bad_alloc") || output.ends_with("Cannot allocate memory")) return "-v";
+  return output.contains("Too many open files") ? "-n" : nullptr;
+}
+
 Finding judge_interruption(const Case& context, const Interruption& interruption) {
   const bool hung = interruption.ending == Ending::timed_out;
   const auto steps = steps_text(interruption);
@@ -25,6 +33,11 @@ Finding judge_interruption(const Case& context, const Interruption& interruption
   if (interruption.ending == Ending::not_started) {
     finding.summary = formatted("the {} probe could not be started: {}", interruption.probe, interruption.detail);
     finding.fixes = {advice("End some of your processes, or look at `ulimit -u` and `ulimit -n`.")};
+  } else if (const auto* limit = exhausted_limit(interruption)) {
+    finding.owner = Owner::user;
+    finding.summary =
+        formatted("{} ran out of {}", steps, limit == std::string_view("-v") ? "memory" : "file descriptors");
+    finding.fixes = {advice(formatted("Raise `ulimit {}`, or run it in a job.", limit))};
   } else if (interruption.probe == "slurm" && hung) {
     finding.code = "cluster-unknown";
     finding.summary =

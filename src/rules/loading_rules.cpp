@@ -50,7 +50,7 @@ bool is_mismatch(const Subject& subject, const LoadProblem& problem) {
   if (base == nullptr || (problem.provider && is_on_path(*problem.provider))) return false;
   const auto& need = problem.need;
   if (problem.fault == LoadFault::missing_library) {
-    return need.starts_with("libtorch") || need.starts_with("libc10") || need.starts_with("libtensorflow") ||
+    return !framework_of_library(need).empty() ||
            (component_kind(need) != nullptr && problem.better_copy.empty() && problem.installed_by.empty());
   }
   const auto marks = {"3c10", "2at",   "5torch",     "6caffe2", "10tensorflow",
@@ -90,7 +90,7 @@ void explain_missing(const Subject& subject, const LoadProblem& problem, Finding
   }
   if (!problem.installed_by.empty()) {
     finding.evidence.push_back(formatted("{} installed it, and it has since been removed.", problem.installed_by));
-    finding.fixes = {command(pip_install(environment, {"--force-reinstall", "--no-deps", problem.installed_by}))};
+    finding.fixes = {command(pip_reinstall(environment, problem.installed_by))};
   } else if (!problem.better_copy.empty()) {
     finding.evidence.push_back(
         formatted("There is a copy that the loader does not look at: {}.", subject.shown(problem.better_copy)));
@@ -105,7 +105,7 @@ void explain_missing(const Subject& subject, const LoadProblem& problem, Finding
     finding.fixes = takes_extra ? fitting_build(subject) : install_component(subject, kind->id);
     // One toolkit brings all of them.
     finding.cause = formatted("{} {}", package.name, finding.fixes.front().text);
-  } else if (problem.need.starts_with("libtorch") || problem.need.starts_with("libc10")) {
+  } else if (framework_of_library(problem.need) == "torch") {
     finding.fixes = {package.name == "torch" ? reinstall(subject)
                                              : advice("Install the PyTorch that it was built for.")};
   } else {
@@ -169,9 +169,7 @@ void explain_unusable(const Subject& subject, const LoadProblem& problem, Findin
   const auto* environment = subject.environment();
   finding.cause = problem.requester;
   finding.evidence.clear();
-  finding.fixes = {problem.installed_by.empty() || !problem.installed_by.starts_with("nvidia-")
-                       ? reinstall(subject)
-                       : command(pip_install(environment, {"--force-reinstall", "--no-deps", problem.installed_by}))};
+  finding.fixes = {reinstall(subject, problem.installed_by)};
   if (problem.provider && is_on_path(*problem.provider))
     finding.fixes = fixes_without(subject.context, *problem.provider);
   if (problem.fault == LoadFault::damaged) {
@@ -246,7 +244,7 @@ bool is_explained(const Subject& subject, const LoadProblem& problem, const Repo
 
 // A failure, even one that is told under another package's name, already says that this one will not load.
 void add_passes(const Case& context, Report& report) {
-  for (const auto& software : context.snapshot.software->targets) {
+  for (const auto& software : context.software()) {
     if (software.packages.empty() || (software.environment && software.environment->kind == EnvironmentKind::wheel))
       continue;
     const auto loads = [](const Package& package) {

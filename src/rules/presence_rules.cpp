@@ -1,5 +1,6 @@
 // Whether there is a GPU to speak of, here or by name.
 #include "base/lists.hpp"
+#include "base/spelling.hpp"
 #include "facts/allocation.hpp"
 #include "rules/blame.hpp"
 #include "rules/rules.hpp"
@@ -15,6 +16,10 @@ void judge_named(const Case& context, Report& report) {
                                .summary = formatted("{} is no GPU that gpuready knows", shell_word(label)),
                                .fixes = {advice("Give its compute capability instead, as in --gpu 8.6. On the node, "
                                                 "`nvidia-smi --query-gpu=compute_cap --format=csv` prints it.")}});
+    // A new model is often one character from an old one, so it is never taken for that.
+    if (const auto meant =
+            nearest(lower(label), mapped(gpu_models(), [](const GpuModel& model) { return lower(model.name); })))
+      report.findings.back().evidence = {formatted("The nearest name that it knows is {}.", *meant)};
   }
   for (const auto& gpu : context.targets.gpus) {
     const auto* generation = generation_of(gpu.capability);
@@ -31,6 +36,24 @@ void judge_named(const Case& context, Report& report) {
                       formatted("No software could use it: cuInit would return {}.", cuda_error_text(100))},
          .fixes = {advice("Check --gpu and --driver against what `nvidia-smi` prints on the node.")}});
   }
+}
+
+void judge_required_elsewhere(const Case& context, Report& report) {
+  const auto required = context.question.require;
+  const auto& targets = context.targets;
+  const auto is_met = [&](const GpuTarget& gpu) {
+    return enum_name(required) == enum_name(names_of(gpu.vendor).backend);
+  };
+  if (required == Required::none || required == Required::any || targets.source == TargetSource::local ||
+      !context.has_gpus() || targets.gpus.empty() || !targets.unknown.empty() ||
+      std::ranges::any_of(targets.gpus, is_met))
+    return;
+  report.findings.push_back({.code = "accelerator-required",
+                             .status = Status::fail,
+                             .subject = std::string(enum_name(required)),
+                             .summary = formatted("--require {} is not met by {}", enum_name(required),
+                                                  listed(mapped(targets.gpus, &GpuTarget::text))),
+                             .fixes = {advice("Name a GPU of that kind, or leave out --require.")}});
 }
 
 // NVIDIA's are told with their driver.
@@ -80,6 +103,7 @@ void judge_local(const Case& context, Report& report) {
 }  // namespace
 
 void judge_presence(const Case& context, Report& report) {
+  judge_required_elsewhere(context, report);
   if (context.targets.source == TargetSource::named) {
     judge_named(context, report);
   } else if (!context.snapshot.script && context.question.partitions.empty() && context.question.nodes.empty()) {

@@ -34,12 +34,14 @@ void judge_records(const Case& context, Report& report) {
                                             oldest->age_text(today))});
   }
   for (const auto& [path, reason] : snapshot.profile ? snapshot.profile->unreadable : std::vector<BadPath>{}) {
-    report.add(Finding{.code = "profile-unreadable",
-                       .status = Status::not_checked,
-                       .subject = path,
-                       .summary = formatted("{} {}, so it was left out", shell_word(path), reason),
-                       .fixes = {advice("Measure the cluster again with `gpuready survey`, or remove the file.")},
-                       .cause = reason});
+    report.add(
+        Finding{.code = "profile-unreadable",
+                .status = Status::not_checked,
+                .subject = path,
+                .summary = formatted("{} {}, so it was left out", shell_word(path), reason),
+                .fixes = {advice(formatted("Measure the cluster again with `gpuready survey`, or remove {}.",
+                                           reason == "does not exist" ? "it from the configuration" : "the file"))},
+                .cause = reason});
   }
 }
 

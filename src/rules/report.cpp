@@ -50,10 +50,24 @@ std::string Subject::shown(std::string_view path) const {
   return tidy;
 }
 
+Finding about(const Subject& subject, const char* code, Status status, std::string summary, Strings evidence,
+              Fixes fixes) {
+  return {.code = code,
+          .status = status,
+          .subject = subject.package.name,
+          .summary = std::move(summary),
+          .evidence = std::move(evidence),
+          .fixes = std::move(fixes)};
+}
+
+std::span<const Software> Case::software() const {
+  if (only != nullptr) return {only, 1};
+  return snapshot.software ? std::span(snapshot.software->targets) : std::span<const Software>{};
+}
+
 std::vector<Subject> subjects_of(const Case& context) {
   std::vector<Subject> subjects;
-  if (!context.snapshot.software) return subjects;
-  for (const auto& software : context.snapshot.software->targets) {
+  for (const auto& software : context.software()) {
     for (const auto& package : software.packages) subjects.push_back({context, software, package});
   }
   return subjects;
@@ -100,8 +114,20 @@ Report judge(const Snapshot& snapshot, const Question& question) {
 
 Report judge_software(const Case& context, const Targets& targets) {
   Report report;
-  const Case narrowed{context.snapshot, context.question, targets, context.devices};
-  for (const auto rule : {judge_environments, judge_loading, judge_builds, judge_device_code}) rule(narrowed, report);
+  // Two TARGETs may have packages of one name, and the faults of one say nothing of the other.
+  const auto all = context.software();
+  for (std::size_t index = 0; index < std::max<std::size_t>(all.size(), 1); ++index) {
+    const Case narrowed{context.snapshot, context.question, targets, context.devices,
+                        all.empty() ? nullptr : &all[index]};
+    Report own;
+    for (const auto rule : {judge_environments, judge_loading, judge_builds, judge_device_code}) rule(narrowed, own);
+    for (auto& finding : own.findings) {
+      if (all.size() > 1 && all[index].environment && finding.status >= Status::warn)
+        finding.evidence.push_back(formatted("That is in {}.", all[index].target));
+    }
+    append(report.findings, own.findings);
+    append(report.columns, own.columns);
+  }
   if (!context.snapshot.script || !context.snapshot.script->is_uncertain) return report;
   for (auto& finding : report.findings) {
     if (finding.code != "library-missing" && finding.code != "library-shadowed" && finding.code != "library-too-old")

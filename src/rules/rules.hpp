@@ -1,6 +1,8 @@
 // The rules. Each reads a case and adds findings; none touches the machine.
 #pragma once
 
+#include <span>
+
 #include "rules/report.hpp"
 
 namespace gpuready {
@@ -10,7 +12,10 @@ struct Case {
   const Question& question;
   const Targets& targets;
   const std::vector<Device>& devices;
+  // The one TARGET that is being judged, or null for all.
+  const Software* only = nullptr;
 
+  [[nodiscard]] std::span<const Software> software() const;
   [[nodiscard]] const Variables& variables() const { return snapshot.context.variables; }
   [[nodiscard]] bool in_container() const {
     return snapshot.context.container || (snapshot.context.limits && snapshot.context.limits->in_container);
@@ -40,6 +45,8 @@ struct Subject {
 };
 
 std::vector<Subject> subjects_of(const Case& context);
+Finding about(const Subject& subject, const char* code, Status status, std::string summary, Strings evidence = {},
+              Fixes fixes = {});
 
 void judge_inputs(const Case& context, Report& report);
 void judge_workers(const Case& context, Report& report);

@@ -17,11 +17,18 @@ bool has_word(const ShellCommand& command, std::string_view word) {
 void judge_steps(const ScriptCase& script, Findings& findings) {
   const bool is_on_cluster = cluster_of(script.context.snapshot) != nullptr;
   for (const auto& [fault, line, what, evidence, better, may_survive] : script.facts.problems) {
-    constexpr std::array codes{"script-unfollowed", "module-fails", "conda-not-set-up", "script-file-missing",
-                               "script-interpreter"};
+    constexpr std::array codes{"script-unfollowed",   "module-fails",       "conda-not-set-up",
+                               "script-file-missing", "script-interpreter", "script-syntax"};
     constexpr std::array fixes{"Put `gpuready` in the script after that line, to check it as the job starts.",
-                               "Find its name with `module spider` or `module avail`. Case matters.", "",
-                               "Correct the name, or make it first.", ""};
+                               "Find its name with `module spider` or `module avail`. Case matters.",
+                               "",
+                               "Correct the name, or make it first.",
+                               "",
+                               "Look there and above for a quote, bracket, `then`, `fi` or `done` that is missing."};
+    // A placeholder or a pasted quote is the cause of that.
+    if (fault == StepFault::syntax && (contains(findings, "placeholder-left", &Finding::code) ||
+                                       contains(findings, "typographic-character", &Finding::code)))
+      continue;
     // Away from the cluster, its files are not expected.
     const bool is_open = fault == StepFault::unfollowed || (fault == StepFault::missing && !is_on_cluster);
     const auto index = is_open ? 0 : static_cast<std::size_t>(fault);
@@ -33,6 +40,8 @@ void judge_steps(const ScriptCase& script, Findings& findings) {
                                         what, {better.empty() ? advice(fixes.at(index)) : rewritten(line, better)}));
     if (script.context.question.is_choosing)
       std::tie(finding.summary, finding.evidence) = std::pair("the script " + what, Strings{});
+    if (is_open && what.contains("not found here"))
+      finding.fixes = {advice("Correct the name, unless only the nodes have it.")};
     if (is_open) finding.cause = what;
     if (!evidence.empty()) finding.evidence.push_back(evidence);
   }
@@ -58,6 +67,25 @@ std::optional<Finding> judge_pasting(const ScriptCase& script, const ShellComman
                          {advice("Type it as " + as_typed(raw))});
       }
     }
+  }
+  return std::nullopt;
+}
+
+std::optional<Finding> judge_continuations(const ScriptCase& script) {
+  const auto& commands = script.shell.commands;
+  for (auto command = commands.begin(); command != commands.end() && command + 1 != commands.end(); ++command) {
+    const auto& next = *(command + 1);
+    if (command->words.empty() || next.line <= command->line) continue;
+    const auto is_comment = [](const ShellWord& word) { return word.raw.starts_with("\\ #"); };
+    const auto& last = command->words.back().raw;
+    const bool is_blank = last.ends_with("\\ ") || last.ends_with("\\\t");
+    if (std::ranges::none_of(command->words, is_comment) &&
+        !(is_blank && (last.size() == 2 || next.name().starts_with('-'))))
+      continue;
+    int line = command->line;
+    while (line < next.line && script.lines[line - 1].ends_with('\\')) ++line;
+    return script.at(line, "script-syntax", Status::fail, "has a space after its backslash, so the command ends there",
+                     {advice(formatted("Delete all that follows the backslash on line {}.", line))});
   }
   return std::nullopt;
 }
@@ -230,6 +258,8 @@ std::optional<Finding> judge_no_request(const ScriptCase& script, const Findings
 
 void judge_script_body(const ScriptCase& script, Findings& findings) {
   if (script.context.question.is_choosing) return judge_steps(script, findings);
+  // What else would be said of the lines that it cuts off is beside the point.
+  if (auto finding = judge_continuations(script)) return findings.push_back(std::move(*finding));
   const auto add = [&](std::optional<Finding> finding) {
     if (finding) findings.push_back(std::move(*finding));
   };
@@ -237,7 +267,8 @@ void judge_script_body(const ScriptCase& script, Findings& findings) {
     for (const auto rule : {judge_pasting, judge_module_use, judge_mask, judge_container, judge_address})
       add(findings.size() < 200 ? rule(script, command) : std::nullopt);
   }
-  if (const auto line = script.shell.unclosed_line; line != 0)
+  if (const auto line = script.shell.unclosed_line;
+      line != 0 && !contains(script.facts.problems, StepFault::syntax, &StepProblem::fault))
     add(script.at(line, "script-unfollowed", Status::not_checked,
                   "opens a quote or bracket that does not seem to close",
                   {command("bash -n " + shell_word(script.facts.path))}));

@@ -191,3 +191,24 @@ def test_dependencies_point_one_way():
             elif layer != "cli":
                 assert header.split("/")[0] in [layer, *below[layer]], (path, header)
                 assert layer not in ("model", "rules", "render") or header not in machine_access, (path, header)
+
+
+@pytest.mark.parametrize(
+    ("call", "status", "told"),
+    [
+        ("chek", 2, "The nearest command is check"),
+        ("help job", 0, "--template"),
+        ("version", 0, "gpuready 0."),
+        ("slurm-1.out", 2, "gpuready explain"),
+        ("--gpu a10O", 0, "The nearest name"),
+        ("--gpu none --gpu a100", 2, "no other GPU"),
+        ("--gpu a100 --driver 5500", 2, "no driver version"),
+        ("--gpu a100 --require xpu", 1, "accelerator-required"),
+        ("--gpu a100 --require cuda", 0, "no-gpu-software"),
+        ("device --require cdua", 2, "none of cuda"),
+    ],
+)
+def test_slips(folder, call, status, told):
+    (folder / "slurm-1.out").write_text("done")
+    result = run(*call.split(), cwd=folder)
+    assert (result.returncode, told in result.stdout + result.stderr) == (status, True), result

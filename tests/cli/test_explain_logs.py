@@ -183,3 +183,8 @@ def test_what_a_job_survives_is_no_failure_and_no_cause(explain, log):
 )
 def test_the_tutorials_own_words_for_a_cpu_run(explain, log):
     assert explain(log).problems == ["fail framework-on-cpu"]
+
+
+def test_noise_hides_nothing_after_a_carriage_return(folder):
+    (folder / "log").write_text(f"{NOISE}\r{NO_KERNEL}\n")
+    assert report("explain", folder / "log").problems == ["fail arch-not-built"]

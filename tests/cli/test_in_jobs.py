@@ -8,7 +8,9 @@ import time
 
 import pytest
 
+from tests.cli.test_intel import xpu_torch
 from tests.support.environments import write
+from tests.support.native import link
 from tests.support.running import BINARY, SOURCE, environment_with, fake
 from tests.support.slurm import is_available
 
@@ -258,3 +260,35 @@ def test_other_vendors_in_a_job(slurm, machine, folder):
     shutil.rmtree(machine.root / "sys/devices")
     machine.gaudi()
     assert "FAIL  no-visible-device" in started("gaudi", "HABANA_VISIBLE_MODULES=5")
+
+
+def test_survey_sees_to_its_file_first(slurm):
+    result = slurm.run(BINARY, "survey", "--save", "/proc/absent/profile.json")
+    assert (result.returncode, "no job was submitted" in result.stderr) == (2, True)
+
+
+def test_a_prolog_that_cannot_start_gpuready_says_so():
+    script = f"logger() {{ cat; }}; source {SOURCE}/examples/prolog"
+    variables = environment_with({"GPUREADY": "/absent", "SLURM_JOB_GPUS": 0})
+    result = subprocess.run(["bash", "-c", script], env=variables, capture_output=True, text=True)
+    assert (result.returncode, "exit status 127" in result.stdout) == (0, True)
+
+
+def test_the_nodes_level_zero_loader_against_the_environments_libstdcxx(slurm, env, folder):
+    newer = link(folder / "new/libstdc++.so.6", defines=["recent"], version="GLIBCXX_3.4.99")
+    link(folder / "system/libze_loader.so.1", uses=["recent"], needs=[newer])
+    step = ["srun", "-p", "pvc", "--gres=gpu:1", BINARY, "run", "--", xpu_torch(env).python, "-V"]
+    result = slurm.run(*step, LD_LIBRARY_PATH=folder / "system", TMPDIR=folder)
+    assert (result.stdout, "FAIL  libstdcxx-too-old" in result.stderr) == ("", True), result.stderr
+
+
+@pytest.mark.parametrize(("domains", "warnings"), [(8, 1), (2, 0)])
+def test_unbound_ranks_on_a_node_of_many_domains(slurm, node, folder, domains, warnings):
+    # This machine may have too few cores to be unbound across.
+    source = (
+        "int sched_getaffinity(int p, unsigned long n, char* set) { while (n--) set[n] = n < 2 ? -1 : 0; return 0; }"
+    )
+    settings = [f"LD_PRELOAD={link(folder / 'cores.so', source=source)}", "ASAN_OPTIONS=verify_asan_link_order=0"]
+    settings.append(f"HWLOC_SYNTHETIC=numa:{domains} pu:{16 // domains}")
+    result = slurm.run(*DGX, "--gpus-per-task=1", "-n4", "--cpu-bind=none", "env", *settings, *RUN, **node)
+    assert (result.returncode, result.stderr.count("WARN  rank-unbound")) == (0, warnings), result.stderr

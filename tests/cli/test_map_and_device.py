@@ -110,3 +110,8 @@ def test_device_is_what_both_the_machine_and_the_environment_can_use(torch_env):
     code, printed, reasons = device(script="capability=120 version=12080")
     assert (code, printed, "torch has no code for" in reasons) == (0, "cpu\n", True)
     assert device(SLURM_JOB_ID=1)[1] == "cpu\n"
+
+
+@pytest.mark.parametrize("kind", [[], ["cuda"]])
+def test_a_target_may_follow_require(torch_env, kind):
+    assert run("device", "--require", *kind, torch_env.prefix, **TWO_GPUS).stdout == "cuda\n"

@@ -161,3 +161,23 @@ def test_save_replaces_no_script(folder):
 
 def test_a_node_that_was_broken_is_told_as_that(save):
     assert "at fault then" in check("--node", save("broken.json", cuda="fail=cuInit:803")).text("node-saved")
+
+
+@pytest.mark.parametrize(
+    ("name", "resave"),
+    [
+        ("report.txt", lambda text: text),
+        ("marked.json", lambda text: "\ufeff" + text),
+        ("sorted.json", lambda text: json.dumps(json.loads(text), sort_keys=True)),
+    ],
+)
+def test_explain_knows_a_report_by_what_it_holds(folder, name, resave):
+    original = SOURCE / "examples/classroom/synthetic-old-driver.json"
+    assert report("explain", write(folder / name, resave(original.read_text()))).problems == ["fail driver-too-old"]
+
+
+def test_a_log_may_begin_with_a_report(folder):
+    text = (
+        SOURCE / "examples/classroom/synthetic-old-driver.json"
+    ).read_text() + "CUDA out of memory. Tried to allocate"
+    assert "gpu-out-of-memory" in report("explain", write(folder / "slurm-1.out", text)).codes

@@ -23,6 +23,15 @@ HEAD = "#!/bin/bash\n#SBATCH --gres=gpu:a100:1\n"
         ("./run | tee log", ["warn failure-hidden"]),
         ("./run &", ["fail failure-hidden"]),
         ("conda activate x", ["fail conda-not-set-up"]),
+        ("if true; then\n./run", ["fail script-syntax"]),
+        ("for i in 1 2; do\n./run", ["fail script-syntax"]),
+        ("if [ -d x ] then ./run; fi", ["fail script-syntax"]),
+        ("./run 'open", ["fail script-syntax"]),
+        ("./run \\\n -a \\ \n --epochs 3", ["fail script-syntax"]),
+        ("./run \\ # why\n --epochs 3", ["fail script-syntax"]),
+        ("cut -d\\ \ntr \\  x\n./run", []),
+        ("shopt -s extglob\n./run !(a|b)", []),
+        ("./run\nexit\nNotes (never read", []),
         ("set -eu\n./run <in >out\necho '<DONE>'", []),
         ("./run\nstatus=$?\ndate\nexit $status", []),
         ("for i in 0 1; do CUDA_VISIBLE_DEVICES=$i ./run & done\nwait", []),
@@ -43,6 +52,39 @@ def test_commands(folder, body, problems):
 )
 def test_lines_from_guides(folder, line, problems):
     assert check(write(folder / "job.sh", f"#!/bin/bash\n{line}\n./run\n")).problems == problems
+
+
+@pytest.mark.parametrize(
+    ("lines", "told"),
+    [
+        ("python trian.py", "there is train.py"),
+        ("python /nowhere/a.py", "runs /nowhere/a.py"),
+        ("cd /nowhere\npython a.py", "changes to /nowhere"),
+        ("python train.py", None),
+        ("cp x other.py\npython other.py", None),
+        ("mkdir out\ncd out", None),
+    ],
+)
+def test_files_that_are_not_there(torch_env, folder, lines, told):
+    write(folder / "train.py")
+    script = write(folder / "job.sh", f"{HEAD}source {torch_env.prefix}/bin/activate\n{lines}\n")
+    result = check(script, cwd=folder)
+    assert told in result.text("script-unfollowed") if told else "script-unfollowed" not in result.codes
+
+
+def test_env_changes_what_a_line_would_load(torch_env, folder):
+    def problems(line):
+        return check(write(folder / "job.sh", f"{HEAD}{line} {torch_env.python} a.py\n")).problems
+
+    setting = f"LD_LIBRARY_PATH={old_toolkit(folder)}"
+    assert problems(f"srun env {setting}") == ["fail library-shadowed"]
+    assert problems(f"export {setting}\nenv -u LD_LIBRARY_PATH") == []
+
+
+def test_job_passes_on_what_check_would_say():
+    assert "16 MB" in run("job", "--gpu", "a100", "--mem", "16", "--", "true").stderr
+    assert "leave out the quotes" in run("job", "--", "python train.py").stderr
+    assert "put -- before" in run("job", "python", "train.py", "--epochs", "3").stderr
 
 
 def test_a_huge_script_is_refused(folder):

@@ -9,7 +9,7 @@ import time
 import pytest
 
 from tests.support.environments import write
-from tests.support.running import BINARY, BUILD, environment_with, fake
+from tests.support.running import BINARY, BUILD, environment_with, fake, run
 
 GIB = 1 << 30
 
@@ -98,3 +98,28 @@ def test_a_signal_at_any_moment_leaves_nothing(folder, torch_env, ending, hangs)
     assert processes_marked(f"HOME={home}") == []
     assert [path for path in home.rglob(".gpuready-*")] == []
     assert all(path.read_text().endswith("}\n") for path in home.rglob("*.json"))
+
+
+def under(setting, *arguments, **variables):
+    """Through a shell, which can close streams and set limits."""
+    command = ["bash", "-c", setting, "bash", BINARY, *map(str, arguments)]
+    return subprocess.run(command, env=environment_with(variables), capture_output=True, text=True)
+
+
+@pytest.mark.parametrize("closed", ["<&- >&-", "<&- 2>&-", ">&- 2>&-", "<&- >&- 2>&-"])
+def test_closed_streams_do_not_blame_the_node(folder, closed):
+    command = ["run", "--require", "cuda", "--", "touch", folder / "ran"]
+    result = under(f'exec "$@" {closed}', *command, LD_LIBRARY_PATH=fake("cuda"))
+    assert (result.returncode, (folder / "ran").exists()) == (0, True)
+
+
+@pytest.mark.parametrize("descriptors", range(9, 22, 2))
+def test_too_few_descriptors_are_no_damage(torch_env, descriptors):
+    result = under(f'ulimit -n {descriptors}; exec "$@"', torch_env.prefix, "--gpu", "a100", "--no-cache")
+    assert "FAIL" not in result.stdout
+    assert "fault in gpuready" not in result.stdout
+
+
+def test_a_deeply_dotted_key_is_refused(folder):
+    (folder / "deep.toml").write_text("a." * 200000 + "b = 1")
+    assert "10,000 dots" in run("--config", folder / "deep.toml").stderr

@@ -41,7 +41,7 @@ inline Snapshot with_packages(std::vector<Package> packages, std::string_view py
                                 .prefix = "/env",
                                 .python = "/env/bin/python",
                                 .python_version = version(python),
-                                .is_active = true,
+                                .typed_name = "python",
                                 .has_pip = true};
   Snapshot snapshot{.software = SoftwareFacts{
                         .targets = {{.target = "env", .environment = environment, .packages = std::move(packages)}}}};

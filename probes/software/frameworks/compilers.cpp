@@ -57,7 +57,7 @@ std::optional<Version> cupy_cuda(const Site& site, const Package& package) {
 }  // namespace
 
 std::optional<Framework> read_cupy(const Site& site) {
-  const auto folder = site.inventory.package_folder("cupy");
+  const auto folder = site.inventory.installed_folder("cupy", "cupy*");
   if (!folder) return std::nullopt;
   Strings names;
   for (const auto& distribution : site.inventory.distributions()) {
@@ -91,7 +91,7 @@ std::optional<Framework> read_cupy(const Site& site) {
     // Only matrix products need it.
     if (const auto cublas = choose("cublas"); cupy.process.locate(cublas, caller).reason != LoadReason::not_found) {
       cupy.require_for_gpu(cublas, caller);
-    } else if (package.problems.empty() && site.can_load) {
+    } else if (package.problems.empty() && site.can_load()) {
       cupy.add_tool("cublas", {});
     }
   }
@@ -100,8 +100,8 @@ std::optional<Framework> read_cupy(const Site& site) {
 }
 
 std::optional<Framework> read_numba(const Site& site, bool stands_alone) {
-  const auto folder = site.inventory.package_folder("numba");
-  const bool has_cuda_package = site.inventory.package_folder("numba_cuda").has_value();
+  const auto folder = site.inventory.installed_folder("numba", "numba");
+  const bool has_cuda_package = site.inventory.installed_folder("numba_cuda", "numba-cuda").has_value();
   if (!folder || !(has_cuda_package || stands_alone)) return std::nullopt;
   // Numba's own modules are still checked like any others.
   Framework numba(site, "numba", *folder, {"numba-cuda"});

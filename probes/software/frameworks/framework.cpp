@@ -25,11 +25,19 @@ Installer Site::installer_of(const Distribution* distribution) const {
                                                                                             : Installer::pip;
 }
 
-std::string Site::source_of(const Distribution& distribution) const {
+Strings Site::source_of(const Distribution& distribution) const {
   const auto origin = distribution.metadata.empty() ? "" : files().text(distribution.metadata + "/direct_url.json");
-  const auto url = origin.contains("\"dir_info\"") ? python_string(origin, "url").value_or("") : "";
+  const auto value = [&](const char* key) { return python_string(origin, key).value_or(""); };
+  const auto url = value("url");
+  // The index may well have another project of the same name.
+  if (origin.contains("\"vcs_info\"")) {
+    return {formatted("{}+{}@{}{}", value("vcs"), url, value("commit_id"),
+                      value("subdirectory").empty() ? "" : "#subdirectory=" + value("subdirectory"))};
+  }
+  if (!origin.contains("\"dir_info\"") || !url.starts_with("file://")) return {};
   // A URL with escapes is left for the user to fill in.
-  return url.contains('%') ? "." : std::string(after(url, "file://"));
+  const std::string folder(url.contains('%') ? "." : after(url, "file://"));
+  return trim(after(after(origin, "\"editable\""), ":")).starts_with("true") ? Strings{"-e", folder} : Strings{folder};
 }
 
 bool Site::fits_python(std::string_view module_name) const {
@@ -59,11 +67,11 @@ Framework::Framework(const Site& site, const std::string& name, std::string fold
   const bool from_conda = site.interpreter.environment.kind == EnvironmentKind::conda && installed == nullptr;
   package.installer =
       from_conda || site.installer_of(installed) == Installer::conda ? Installer::conda : Installer::pip;
-  if (!site.can_load) package.unloaded = "its Python is for another kind of CPU";
+  package.unloaded = site.unloadable;
 }
 
 bool Framework::imports() const {
-  return site_->can_load && std::ranges::all_of(package.problems, &LoadProblem::costs_only_gpu);
+  return site_->can_load() && std::ranges::all_of(package.problems, &LoadProblem::costs_only_gpu);
 }
 
 std::optional<std::size_t> Framework::require(const std::string& name, Visibility visibility) {
@@ -143,9 +151,12 @@ void Framework::finish() {
     const auto* distribution = site_->inventory.distribution(part);
     for (const auto& native : distribution == nullptr ? std::span<const NativeFile>{} : distribution->natives) {
       // Tests and samples are often stripped from images.
-      const bool matters = !native.path.contains("/test") && !native.path.contains("/bin/");
-      if (matters && !site_->objects.may_hold(parent_of(native.path), name_of(native.path)))
-        package.absent_files.push_back(native.path);
+      const auto own_path = relative_to(native.path, parent_of(package.location));
+      if (own_path.contains("/test") || own_path.contains("/bin/") ||
+          site_->objects.may_hold(parent_of(native.path), name_of(native.path)))
+        continue;
+      if (package.absent_files.empty()) package.absent_from = distribution->pinned();
+      package.absent_files.push_back(native.path);
     }
   }
 }

@@ -14,16 +14,17 @@ struct Site {
   const Process& python;
   // Where toolkits are usually installed.
   std::string usr_local;
-  // False if the interpreter is for another CPU, so that this machine's libraries say nothing about it.
-  bool can_load = true;
+  // Why the loader cannot be followed past the interpreter, if it cannot.
+  std::string unloadable;
 
+  [[nodiscard]] bool can_load() const { return unloadable.empty(); }
   [[nodiscard]] Files& files() const { return objects.files(); }
   [[nodiscard]] std::string_view variable(const std::string& name) const { return interpreter.variables[name]; }
   // The first file on the import path that matches, as in ("nvidia/cublas/lib", "libcublas.so.*").
   [[nodiscard]] std::optional<std::string> on_import_path(const std::string& folder, const std::string& pattern) const;
   [[nodiscard]] Installer installer_of(const Distribution* distribution) const;
-  // The folder that it was built from, if pip noted one.
-  [[nodiscard]] std::string source_of(const Distribution& distribution) const;
+  // As Package::source, if pip noted it.
+  [[nodiscard]] Strings source_of(const Distribution& distribution) const;
   // Whether Python would consider a file of this name for import.
   [[nodiscard]] bool fits_python(std::string_view module_name) const;
 };
@@ -69,6 +70,7 @@ std::string cuda_soname(std::string_view id, const Version& cuda);
 
 // From the files that declare a build; wheels that are not installed have them too.
 void describe_torch(std::string_view version_py, Package& package);
+bool holds_torch_kernels(std::string_view name);
 // Older wheels link cuSPARSE, cuDNN and others into libtorch_cuda.so. Once its code is read, this sets theirs apart
 // from PyTorch's own, whose targets CUDAConfig.h declares.
 inline constexpr const char* torch_targets_header = "include/ATen/cuda/CUDAConfig.h";

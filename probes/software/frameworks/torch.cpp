@@ -34,7 +34,7 @@ void preload_wheels(const Site& site, Framework& torch, const std::vector<Preloa
 // What __init__.py does around libtorch_global_deps.so differs in nearly every release, so it is read from there.
 void load_global_dependencies(const Site& site, Framework& torch, std::string_view source) {
   const auto path = torch.package.location + "/lib/libtorch_global_deps.so";
-  if (!site.files().exists(path) || !site.can_load) return;
+  if (!site.files().exists(path) || !site.can_load()) return;
   const auto start = std::min({source.find("def _preload_cuda"), source.find("def _load_global_deps"), source.size()});
   const auto functions = before(source.substr(start), "\nif (USE_RTLD_GLOBAL");
   if (!torch.process.try_open(path, Visibility::global)) {
@@ -51,12 +51,6 @@ void load_global_dependencies(const Site& site, Framework& torch, std::string_vi
     }
   }
   torch.require(path, Visibility::global);
-}
-
-// libtorch_cuda_linalg.so is mostly MAGMA and cuSOLVER, which choose kernels for each GPU.
-bool holds_torch_kernels(std::string_view name) {
-  return name == "libtorch.so" || name == "libcaffe2_gpu.so" || name == "libtorch_hip.so" ||
-         name.starts_with("libtorch_xpu") || (name.starts_with("libtorch_cuda") && !name.contains("linalg"));
 }
 
 void load(const Site& site, Framework& torch) {
@@ -127,8 +121,14 @@ void separate_bundled_code(std::string_view header, Package& torch) {
   if (!bundled.files.empty()) torch.components.push_back(std::move(bundled));
 }
 
+// libtorch_cuda_linalg.so is mostly MAGMA and cuSOLVER, which choose kernels for each GPU.
+bool holds_torch_kernels(std::string_view name) {
+  return name == "libtorch.so" || name == "libcaffe2_gpu.so" || name == "libtorch_hip.so" ||
+         name.starts_with("libtorch_xpu") || (name.starts_with("libtorch_cuda") && !name.contains("linalg"));
+}
+
 std::optional<Framework> read_torch(const Site& site) {
-  const auto folder = site.inventory.package_folder("torch");
+  const auto folder = site.inventory.installed_folder("torch", "torch");
   const auto* distribution = site.inventory.distribution("torch");
   if (!folder && distribution == nullptr) return std::nullopt;
   Framework torch(site, "torch", folder.value_or(distribution == nullptr ? "" : distribution->folder->path + "/torch"),

@@ -50,7 +50,7 @@ void preload_jax_wheels(const Site& site, Framework& jax, std::string_view sourc
     const auto parts = split(line, '"');
     for (std::size_t index = 3; index < parts.size(); index += 2) {
       const auto path = site.on_import_path(formatted("nvidia/{}/lib", parts[1]), std::string(parts[index]));
-      if (path && site.can_load) jax.preload(*path);
+      if (path && site.can_load()) jax.preload(*path);
     }
   }
 }
@@ -129,7 +129,7 @@ std::optional<Framework> read_tensorflow(const Site& site) {
 }
 
 std::optional<Framework> read_jax(const Site& site) {
-  const auto folder = site.inventory.package_folder("jaxlib");
+  const auto folder = site.inventory.installed_folder("jaxlib", "jaxlib");
   if (!folder) return std::nullopt;
   Framework jax(site, "jax", *folder, {"jaxlib", "jax"});
   auto& package = jax.package;

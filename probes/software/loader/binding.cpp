@@ -20,6 +20,12 @@ std::string newest_in_series(const Strings& versions, std::string_view like) {
   return newest;
 }
 
+// cuInit and zeInit, but not cublasCreate or a package's own cuda_forward.
+bool is_driver_call(std::string_view name) {
+  const auto prefix = name.substr(0, name.find_first_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ"));
+  return prefix != name && is_among(prefix, "cu cuvid cudbg nvml ze zel zer zes zet");
+}
+
 }  // namespace
 
 void Process::bind(std::size_t first, const std::vector<std::size_t>& scope, std::vector<LoadProblem>& problems) const {
@@ -62,15 +68,14 @@ std::optional<LoadProblem> Process::check_versions(std::size_t index) const {
                      .better_copy = copy_that(suffices, provider, index)};
 }
 
-bool Process::is_supplied_elsewhere(const Import& import) const {
+bool Process::is_supplied_elsewhere(const Import& import, const std::vector<std::size_t>& scope) const {
   if (import.version != nullptr) {
     const auto library = find(import.version->file);
     return library && loaded_[*library].object == nullptr;
   }
   if (!started_) return true;
-  const bool driver_call =
-      import.name.starts_with("cu") || import.name.starts_with("nvml") || import.name.starts_with("ze");
-  return driver_call && contains(loaded_, nullptr, &Loaded::object);
+  const auto is_driver = [&](std::size_t index) { return loaded_[index].object == nullptr; };
+  return is_driver_call(import.name) && std::ranges::any_of(scope, is_driver);
 }
 
 std::optional<LoadProblem> Process::check_symbols(std::size_t index, const std::vector<std::size_t>& scope) const {
@@ -88,7 +93,7 @@ std::optional<LoadProblem> Process::check_symbols(std::size_t index, const std::
     if (found != candidates.end()) {
       // Only whether it is defined matters here, and most symbols come from a few libraries.
       std::rotate(candidates.begin(), found, found + 1);
-    } else if (!is_supplied_elsewhere(import)) {
+    } else if (!is_supplied_elsewhere(import, scope)) {
       missing.push_back(&import);
     }
   }

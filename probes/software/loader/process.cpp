@@ -45,11 +45,11 @@ void Process::search(const std::string& name, std::size_t requester,
   }
   const auto* linkage = requester < loaded_.size() ? loaded_[requester].linkage() : nullptr;
   const bool no_defaults = linkage != nullptr && linkage->skips_default_folders;
-  for (const auto& path : system_->cached(name)) {
-    if (no_defaults && contains(system_->default_folders(), parent_of(path))) continue;
+  for (const auto& path : defaults_->cached(name)) {
+    if (no_defaults && contains(defaults_->folders, parent_of(path))) continue;
     if (enough({.name = name, .path = path, .reason = LoadReason::loader_cache})) return;
   }
-  for (const auto& folder : no_defaults ? Strings{} : system_->default_folders()) {
+  for (const auto& folder : no_defaults ? Strings{} : defaults_->folders) {
     if (enough({.name = name, .path = path_in(folder, name), .reason = LoadReason::default_folder, .entry = folder}))
       return;
   }
@@ -161,6 +161,7 @@ Opened Process::start(const std::string& program) {
   Opened opened{.index = add(&object, {.name = std::string(name_of(program)), .path = program},
                              parent_of(objects.files().real_path(program)), std::nullopt)};
   started_ = true;
+  if (object.linkage) defaults_ = &system_->defaults_of(object.linkage->interpreter);
   for (const auto& name : system_->preloads()) {
     // The loader only warns of a preload that it cannot find.
     std::vector<LoadProblem> ignored;

@@ -37,7 +37,7 @@ class Process {
   using CopyFinder = std::function<Strings(std::string_view name)>;
 
   explicit Process(const LoaderSystem& system, CopyFinder other_copies = {})
-      : system_(&system), other_copies_(std::move(other_copies)) {}
+      : system_(&system), defaults_(&system.defaults()), other_copies_(std::move(other_copies)) {}
 
   // As execve. Without it the host is unknown, and is taken to supply whatever symbol has no version.
   Opened start(const std::string& program);
@@ -50,6 +50,8 @@ class Process {
   [[nodiscard]] LibraryChoice locate(const std::string& name, std::size_t caller = 0) const;
   [[nodiscard]] std::optional<std::size_t> find(std::string_view name) const;
   [[nodiscard]] const std::vector<Loaded>& loaded() const { return loaded_; }
+  // The program brings its own loader and glibc, and takes nothing from the system's.
+  [[nodiscard]] bool has_own_loader() const { return defaults_ != &system_->defaults(); }
   // An object and all that it needs, in the loader's breadth-first order.
   [[nodiscard]] std::vector<std::size_t> closure(std::size_t root) const;
   [[nodiscard]] std::vector<TreeLine> tree(std::size_t root) const;
@@ -74,12 +76,13 @@ class Process {
   [[nodiscard]] std::optional<LoadProblem> check_versions(std::size_t index) const;
   [[nodiscard]] std::optional<LoadProblem> check_symbols(std::size_t index,
                                                          const std::vector<std::size_t>& scope) const;
-  [[nodiscard]] bool is_supplied_elsewhere(const Import& import) const;
+  [[nodiscard]] bool is_supplied_elsewhere(const Import& import, const std::vector<std::size_t>& scope) const;
   [[nodiscard]] std::string copy_that(const std::function<bool(const Linkage&)>& suffices, std::size_t provider,
                                       std::size_t requester) const;
   [[nodiscard]] LoadProblem missing_library(const std::string& name, std::size_t requester) const;
 
   const LoaderSystem* system_;
+  const LoaderDefaults* defaults_;
   CopyFinder other_copies_;
   bool started_ = false;
   std::string machine_;

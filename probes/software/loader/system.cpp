@@ -3,6 +3,7 @@
 #include <sys/utsname.h>
 
 #include "base/lists.hpp"
+#include "base/paths.hpp"
 
 namespace gpuready {
 namespace {
@@ -24,6 +25,12 @@ void substitute(std::string& text, std::string_view token, std::string_view valu
       text.replace(place, spelling.size(), value);
     }
   }
+}
+
+// Before glibc 2.32 a table in an older format comes first.
+std::string read_cache(Files& files, const std::string& prefix) {
+  auto cache = files.read(prefix + "/etc/ld.so.cache").value_or("");
+  return cache.erase(0, cache.find(cache_magic));
 }
 
 Strings supported_cpu_levels() {
@@ -49,12 +56,8 @@ LoaderSystem::LoaderSystem(Objects& objects, std::string root, const Variables& 
   auto& files = objects.files();
   const auto multiarch = formatted("lib/{}-linux-gnu", machine_);
   lib_folder_ = files.exists(formatted("{}/usr/{}/libc.so.6", root_, multiarch)) ? multiarch : "lib64";
-  default_folders_ = {root_ + "/" + lib_folder_, root_ + "/usr/" + lib_folder_};
-  if (lib_folder_ == multiarch) append(default_folders_, Strings{root_ + "/lib", root_ + "/usr/lib"});
-
-  // Before glibc 2.32 a table in an older format comes first.
-  cache_ = files.read(root_ + "/etc/ld.so.cache").value_or("");
-  cache_.erase(0, cache_.find(cache_magic));
+  defaults_ = {{root_ + "/" + lib_folder_, root_ + "/usr/" + lib_folder_}, read_cache(files, root_), root_};
+  if (lib_folder_ == multiarch) append(defaults_.folders, Strings{root_ + "/lib", root_ + "/usr/lib"});
 
   std::string path(variables["LD_LIBRARY_PATH"]);
   std::ranges::replace(path, ';', ':');
@@ -65,16 +68,33 @@ LoaderSystem::LoaderSystem(Objects& objects, std::string root, const Variables& 
   for (auto& preload : preloads_) substitute(preload, "LIB", lib_folder_);
 }
 
-Strings LoaderSystem::cached(std::string_view soname) const {
+const LoaderDefaults& LoaderSystem::defaults_of(const std::string& loader) const {
+  const auto& own = others_.get(loader, [&]() -> std::optional<LoaderDefaults> {
+    auto& files = objects_->files();
+    const auto is_systems = [](const std::string& path) {
+      return path.starts_with("/lib") || path.starts_with("/usr/lib");
+    };
+    if (loader.empty() || is_systems(loader) || is_systems(files.real_path(loader))) return std::nullopt;
+    const auto folder = parent_of(files.real_path(loader));
+    auto prefix = folder.substr(0, folder.rfind("/lib"));
+    if (prefix.ends_with("/usr")) prefix = parent_of(prefix);
+    LoaderDefaults defaults{.folders = {folder}, .cache = read_cache(files, prefix)};
+    for (const auto* place : {"/lib64", "/usr/lib64", "/lib", "/usr/lib"}) add_once(defaults.folders, prefix + place);
+    return defaults;
+  });
+  return own ? *own : defaults_;
+}
+
+Strings LoaderDefaults::cached(std::string_view soname) const {
   constexpr std::size_t header_bytes = 48;
   Strings paths;
-  if (cache_.size() < header_bytes) return paths;
+  if (cache.size() < header_bytes) return paths;
   try {
-    for (std::size_t index = 0; index < value_at<std::uint32_t>(cache_, cache_magic.size()); ++index) {
-      const auto entry = value_at<CacheEntry>(cache_, header_bytes + (index * sizeof(CacheEntry)));
+    for (std::size_t index = 0; index < value_at<std::uint32_t>(cache, cache_magic.size()); ++index) {
+      const auto entry = value_at<CacheEntry>(cache, header_bytes + (index * sizeof(CacheEntry)));
       // Builds for newer CPUs offer the same symbols as the plain one.
-      if (entry.hardware_capabilities == 0 && string_at(cache_, entry.name_offset) == soname) {
-        paths.push_back(root_ + std::string(string_at(cache_, entry.path_offset)));
+      if (entry.hardware_capabilities == 0 && string_at(cache, entry.name_offset) == soname) {
+        paths.push_back(root + std::string(string_at(cache, entry.path_offset)));
       }
     }
   } catch (const Damaged&) {

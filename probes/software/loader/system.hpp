@@ -13,6 +13,17 @@ struct SearchFolder {
   std::string entry;
 };
 
+// Where a loader looks last. These are built into it.
+struct LoaderDefaults {
+  Strings folders;
+  std::string cache;
+  // What the paths in the cache lie under.
+  std::string root;
+
+  // The files that ldconfig recorded under a soname, for every machine type.
+  [[nodiscard]] Strings cached(std::string_view soname) const;
+};
+
 // The loader's inputs that belong to the machine and the shell rather than to any file.
 class LoaderSystem {
  public:
@@ -20,10 +31,10 @@ class LoaderSystem {
 
   [[nodiscard]] Objects& objects() const { return *objects_; }
   [[nodiscard]] const std::vector<SearchFolder>& library_path() const { return library_path_; }
-  [[nodiscard]] const Strings& default_folders() const { return default_folders_; }
+  [[nodiscard]] const LoaderDefaults& defaults() const { return defaults_; }
+  // Those of the loader that a program names. EESSI, Gentoo Prefix and Nix have their own.
+  [[nodiscard]] const LoaderDefaults& defaults_of(const std::string& loader) const;
   [[nodiscard]] const Strings& preloads() const { return preloads_; }
-  // The files that ldconfig recorded under a soname, for every machine type.
-  [[nodiscard]] Strings cached(std::string_view soname) const;
   // The folders of a colon-separated list, for a file in the folder `origin`.
   [[nodiscard]] std::vector<SearchFolder> expand(std::string_view list, LoadReason reason,
                                                  const std::string& origin) const;
@@ -35,9 +46,10 @@ class LoaderSystem {
   std::string root_;
   std::string machine_;
   std::string lib_folder_;
-  std::string cache_;
+  LoaderDefaults defaults_;
+  mutable Memo<std::string, std::optional<LoaderDefaults>> others_;
   std::vector<SearchFolder> library_path_;
-  Strings default_folders_;
+
   Strings preloads_;
   Strings cpu_levels_;
 };

@@ -4,6 +4,7 @@
 
 #include "base/lists.hpp"
 #include "base/paths.hpp"
+#include "script/shell.hpp"
 
 namespace gpuready {
 namespace {
@@ -35,30 +36,54 @@ std::optional<std::string> expand_parameter(std::string_view parameter, const Va
   return std::string(value);
 }
 
-// Returns false if a search path is set to something that cannot be worked out.
-bool follow_script(std::string_view script, Variables& variables) {
-  bool followed = true;
-  Variables seen = variables;
-  for (auto line : split(script, '\n')) {
-    line = trim(before(line, " #"));
-    if (line.starts_with("export ")) line = trim(line.substr(7));
-    const std::string name(before(line, "="));
-    if (name.empty() || name == line || name.find_first_not_of(name_letters) != std::string::npos) continue;
-    std::string text(after(line, "="));
-    std::erase_if(text, [](char letter) { return letter == '"' || letter == '\''; });
-    const auto value = expand_variables(text, seen);
-    // No line can give a newline, so that marks a value that is unknown.
-    seen.values[name] = value.value_or("\n");
-    if (!contains(std::array{"LD_LIBRARY_PATH", "PYTHONPATH", "PYTHONNOUSERSITE", "XLA_FLAGS", "CUDA_HOME", "CUDA_PATH",
-                             "CC"},
-                  name)) {
-      continue;
+// Each branch of a condition is taken, since most only test for the folder that they add.
+class Activation {
+ public:
+  Activation(Files& files, Variables& variables) : files_(&files), variables_(&variables), seen_(variables) {}
+
+  // False if the search path may change in a way that cannot be worked out.
+  bool follow(const std::string& path, int depth = 0) {
+    bool followed = true;
+    for (const auto& command : parse_shell(files_->text(path, largest_script_bytes)).commands) {
+      const auto name = command.name();
+      const auto arguments = std::span(command.words).subspan(command.words.empty() ? 0 : 1);
+      if (name.empty() || name == "export") {
+        for (const auto& word : name.empty() ? std::span(command.assignments) : arguments)
+          followed = assign(word.text) && followed;
+      } else if (name == "unset" && !command.is_conditional && command.function.empty()) {
+        for (const auto& word : arguments) {
+          variables_->values.erase(word.text);
+          seen_.values.erase(word.text);
+        }
+      } else if (is_among(name, "source .") && !arguments.empty()) {
+        const auto other = expand_variables(arguments.front().text, seen_);
+        followed =
+            other && other->starts_with('/') && depth < 2 && ++sourced_ < 16 && follow(*other, depth + 1) && followed;
+      } else if (is_among(name, "module ml")) {
+        followed = false;
+      }
     }
-    if (value) variables.values[name] = *value;
-    followed = followed && (value || name != "LD_LIBRARY_PATH");
+    return followed;
   }
-  return followed;
-}
+
+ private:
+  bool assign(std::string_view assignment) {
+    if (!assignment.contains('=')) return true;
+    const std::string name(before(assignment, "="));
+    auto value = expand_variables(after(assignment, "="), seen_);
+    if (value) std::ranges::replace(*value, plain_dollar, '$');
+    seen_.values[name] = value.value_or("\n");
+    if (value && is_among(name, "LD_LIBRARY_PATH PYTHONPATH PYTHONNOUSERSITE XLA_FLAGS CUDA_HOME CUDA_PATH CC"))
+      variables_->values[name] = *value;
+    return value || name != "LD_LIBRARY_PATH";
+  }
+
+  Files* files_;
+  Variables* variables_;
+  // With the scripts' own variables. A newline marks a value that is unknown.
+  Variables seen_;
+  int sourced_ = 0;
+};
 
 }  // namespace
 
@@ -93,7 +118,7 @@ std::string apply_activation(Files& files, const std::string& prefix, Variables&
   }
   std::string unfollowed;
   for (const auto& script : files.glob(path_in(prefix, "etc/conda/activate.d"), "*.sh")) {
-    if (!follow_script(files.text(script, largest_script_bytes), variables)) unfollowed = script;
+    if (!Activation(files, variables).follow(script)) unfollowed = script;
   }
   return unfollowed;
 }

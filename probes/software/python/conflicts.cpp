@@ -86,7 +86,8 @@ std::vector<LostPackage> find_lost_packages(const Inventory& inventory, const St
     auto& package = lost.emplace_back(distribution.pinned());
     for (const auto& name : frameworks) {
       const auto* framework = inventory.distribution(name);
-      if (framework != nullptr && contains(inventory.requirements(*framework), distribution.name, &Requirement::name))
+      const auto needs_it = [&](const Requirement& one) { return one.name == distribution.name && !one.is_extra; };
+      if (framework != nullptr && std::ranges::any_of(inventory.requirements(*framework), needs_it))
         package.required_by = name;
     }
   }

@@ -41,7 +41,12 @@ class PathBuilder {
   // Each distribution lays these out differently: RHEL has lib64, Debian dist-packages, and both use /usr/local.
   void add_sites_of(const std::string& prefix, FolderSource source) {
     const auto& python = interpreter_->library_name;
+    const bool is_debians = prefix == "/usr" && files_->exists("/etc/debian_version");
     for (const auto& root : prefix == "/usr" ? Strings{"/usr/local", "/usr"} : Strings{prefix}) {
+      if (is_debians) {
+        add_site(formatted("{}/lib/{}/dist-packages", root, root == "/usr" ? "python3" : python), source);
+        continue;
+      }
       for (const auto* lib : {"lib64", "lib"}) {
         const auto site = formatted("{}/{}/{}/site-packages", root, lib, python);
         // A venv's lib64 is a link to its lib.
@@ -49,9 +54,23 @@ class PathBuilder {
             lib == std::string_view("lib64") && files_->exists(site) && files_->real_path(site) != site;
         if (!is_alias || !files_->exists(formatted("{}/lib/{}/site-packages", root, python))) add_site(site, source);
       }
-      if (prefix == "/usr")
-        add_site(formatted("{}/lib/{}/dist-packages", root, root == "/usr" ? "python3" : python), source);
     }
+  }
+
+  // As the sitecustomize of EasyBuild's Python does. No other Python reads the variable.
+  void add_easybuild_prefixes() {
+    const auto prefixes = words(interpreter_->variables["EBPYTHONPREFIXES"], ":");
+    if (prefixes.empty()) return;
+    const auto& base = interpreter_->environment.base_prefix;
+    auto folders = mapped(result_.folders, &ImportFolder::path);
+    folders.push_back(formatted("{}/lib/{}", base, interpreter_->library_name));
+    const auto reads_it = [&](const std::string& folder) {
+      return files_->text(folder + "/sitecustomize.py").contains("EBPYTHONPREFIXES");
+    };
+    if (std::ranges::none_of(folders, reads_it)) return;
+    for (const auto prefix : prefixes) add_sites_of(std::string(prefix), FolderSource::system);
+    std::ranges::stable_partition(result_.folders,
+                                  [&](const ImportFolder& folder) { return !is_under(folder.path, base); });
   }
 
   ImportPath take() { return std::move(result_); }
@@ -94,7 +113,7 @@ ImportPath read_import_path(Files& files, const Interpreter& interpreter) {
   }
   for (const auto folder : words(variables["PYTHONPATH"], ":"))
     builder.add(tidy_path(folder), FolderSource::pythonpath);
-  const bool is_venv = environment.kind == EnvironmentKind::venv || environment.kind == EnvironmentKind::uv;
+  const bool is_venv = environment.is_venv();
   if (is_venv) builder.add_sites_of(environment.prefix, FolderSource::environment);
   if (interpreter.uses_system_packages) {
     if (variables["PYTHONNOUSERSITE"].empty() || variables["PYTHONNOUSERSITE"] == "0") {
@@ -102,11 +121,9 @@ ImportPath read_import_path(Files& files, const Interpreter& interpreter) {
                                                             : std::string(variables["PYTHONUSERBASE"]);
       builder.add_site(formatted("{}/lib/{}/site-packages", base, interpreter.library_name), FolderSource::user_site);
     }
-    builder.add_sites_of(interpreter.base_prefix, is_venv ? FolderSource::system : FolderSource::environment);
+    builder.add_sites_of(environment.base_prefix, is_venv ? FolderSource::system : FolderSource::environment);
   }
-  // EasyBuild's Python modules add these through a sitecustomize.
-  for (const auto prefix : words(variables["EBPYTHONPREFIXES"], ":"))
-    builder.add_sites_of(std::string(prefix), FolderSource::system);
+  builder.add_easybuild_prefixes();
   return builder.take();
 }
 

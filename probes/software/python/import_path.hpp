@@ -12,6 +12,8 @@ struct ImportFolder {
   FolderSource source = FolderSource::environment;
   std::vector<FolderEntry> entries;
 
+  // Packages are installed here, whereas the others may be any folder of a project.
+  [[nodiscard]] bool is_site() const { return source != FolderSource::pythonpath && source != FolderSource::added; }
   [[nodiscard]] bool has(std::string_view name) const;
 };
 

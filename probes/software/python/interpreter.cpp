@@ -71,7 +71,7 @@ std::string find_library_name(Files& files, const Environment& environment, std:
 
 void check_python(Files& files, Interpreter& interpreter) {
   auto& environment = interpreter.environment;
-  const bool is_venv = environment.kind == EnvironmentKind::venv || environment.kind == EnvironmentKind::uv;
+  const bool is_venv = environment.is_venv();
   const auto found = files.info(environment.python);
   if (!found && (is_venv || !interpreter.library_name.empty())) {
     std::error_code error;
@@ -85,6 +85,14 @@ void check_python(Files& files, Interpreter& interpreter) {
     environment.broken_python = {
         .path = environment.python,
         .reason = formatted("is now Python {}, but the packages are for {}", *actual, *environment.python_version)};
+  }
+  // A venv made with --copies has its own Python, and still takes the standard library from its base.
+  const bool is_copy = parent_of(files.real_path(environment.python)) == files.real_path(parent_of(environment.python));
+  if (found && is_venv && is_copy && !files.exists(environment.base_prefix) &&
+      files.text(environment.python, 4) == "\177ELF") {
+    environment.broken_python = {
+        .path = environment.python,
+        .reason = formatted("needs the Python in {}, which does not exist", environment.base_prefix)};
   }
   if (!found) environment.python.clear();
   const std::string home(before(interpreter.variables["PYTHONHOME"], ":"));
@@ -106,10 +114,13 @@ void activate(Files& files, Interpreter& interpreter) {
     return !prefix.empty() && files.real_path(std::string(prefix)) == files.real_path(environment.prefix);
   };
   const auto typed = python_on_path(files, variables);
-  environment.is_active = typed && is_this(parent_of(parent_of(*typed)));
+  const bool is_first = typed && is_this(parent_of(parent_of(*typed)));
+  // One folder may hold several releases.
+  if (is_first && files.real_path(*typed) == files.real_path(environment.python))
+    environment.typed_name = name_of(*typed);
   const bool activated =
       is_this(variables["VIRTUAL_ENV"]) || (is_this(variables["CONDA_PREFIX"]) && variables["VIRTUAL_ENV"].empty());
-  if (activated && typed && !environment.is_active && !environment.python.empty()) environment.python_on_path = *typed;
+  if (activated && typed && !is_first && !environment.python.empty()) environment.python_on_path = *typed;
   if (activated || environment.kind == EnvironmentKind::interpreter) return;
   variables.values["PATH"] = formatted("{}/bin:{}", environment.prefix, variables["PATH"]);
   if (environment.kind == EnvironmentKind::conda) {
@@ -117,16 +128,22 @@ void activate(Files& files, Interpreter& interpreter) {
   }
 }
 
+// Its home may hold only a link to the installation, as ~/.local/bin does.
+std::string base_of_venv(Files& files, const std::string& home, const std::string& python) {
+  const auto real = parent_of(files.real_path(path_in(home, name_of(files.real_path(python)))));
+  return parent_of(real == files.real_path(home) ? home : real);
+}
+
 Interpreter describe(Files& files, const std::string& prefix, const std::string& python, const Variables& variables) {
-  Interpreter interpreter{.environment = {.name = std::string(name_of(prefix)), .prefix = prefix, .python = python},
-                          .variables = variables,
-                          .base_prefix = prefix};
+  Interpreter interpreter{
+      .environment = {.name = std::string(name_of(prefix)), .prefix = prefix, .base_prefix = prefix, .python = python},
+      .variables = variables};
   auto& environment = interpreter.environment;
   const auto configuration = files.read(path_in(prefix, "pyvenv.cfg"));
   if (configuration) {
     const auto value = [&](const char* key) { return keyed_value(*configuration, key, '='); };
     environment.kind = value("uv") ? EnvironmentKind::uv : EnvironmentKind::venv;
-    interpreter.base_prefix = parent_of(tidy_path(value("home").value_or("/usr/bin")));
+    environment.base_prefix = base_of_venv(files, tidy_path(value("home").value_or("/usr/bin")), python);
     interpreter.uses_system_packages = lower(value("include-system-site-packages").value_or("true")) == "true";
   } else if (files.is_folder(path_in(prefix, "conda-meta"))) {
     environment.kind = EnvironmentKind::conda;
@@ -134,7 +151,7 @@ Interpreter describe(Files& files, const std::string& prefix, const std::string&
     environment.name = python;
   }
   if (!variables["PYTHONHOME"].empty() && !configuration)
-    interpreter.base_prefix = before(variables["PYTHONHOME"], ":");
+    environment.base_prefix = before(variables["PYTHONHOME"], ":");
   interpreter.library_name = find_library_name(files, environment, configuration.value_or(""));
   environment.python_version = version_in(interpreter.library_name);
   check_python(files, interpreter);

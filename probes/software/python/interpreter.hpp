@@ -12,8 +12,7 @@ struct Interpreter {
   Environment environment;
   // As they would be once the environment is activated.
   Variables variables;
-  // The installation behind a venv, or else the prefix.
-  std::string base_prefix;
+
   // "python3.11", "python3.13t".
   std::string library_name;
   bool uses_system_packages = true;

@@ -37,6 +37,37 @@ std::vector<CondaPackage> list_conda_packages(Files& files, const std::string& p
   return packages;
 }
 
+struct RecordLine {
+  std::string_view path;
+  std::string_view whole;
+};
+
+RecordLine take_record_line(std::string_view& rest) {
+  const auto line = before(rest, "\n");
+  rest.remove_prefix(std::min(line.size() + 1, rest.size()));
+  return {line.starts_with('"') ? before(line.substr(1), "\"") : before(line, ","), line};
+}
+
+std::optional<std::uint64_t> recorded_bytes(std::string_view line) {
+  return parse_number<std::uint64_t>(trim(line.substr(line.rfind(',') + 1)));
+}
+
+// Mixing installers leaves two sets of metadata for one package. The true one has the fewest files that differ.
+std::pair<int, std::optional<Version>> likelihood(Files& files, const Distribution& distribution) {
+  constexpr int most_files = 100;
+  const auto record = files.text(path_in(distribution.metadata, "RECORD"));
+  int looked = 0;
+  int differing = 0;
+  for (std::string_view rest = record; !rest.empty() && looked < most_files;) {
+    const auto [path, line] = take_record_line(rest);
+    if (std::ranges::count(path, '/') > 1 || !path.ends_with(".py") || !recorded_bytes(line)) continue;
+    ++looked;
+    const auto info = files.info(path_in(distribution.folder->path, path));
+    if (!info || info->size_bytes != recorded_bytes(line)) ++differing;
+  }
+  return {-differing, Version::parse(distribution.version)};
+}
+
 bool is_importable_name(std::string_view name) {
   return !name.contains('.') && !name.contains('-') && !name.starts_with('~') && name != "__pycache__";
 }
@@ -54,7 +85,10 @@ Inventory::Inventory(Files& files, const Interpreter& interpreter)
   for (const auto& folder : path_.folders) {
     for (const auto& entry : folder.entries) {
       if (auto found = distribution_in(folder, entry.name); found && !entry.name.starts_with('~')) {
-        first_by_name_.try_emplace(found->name, distributions_.size());
+        const auto [first, is_new] = first_by_name_.try_emplace(found->name, distributions_.size());
+        if (!is_new && distributions_[first->second].folder == &folder &&
+            likelihood(files, *found) > likelihood(files, distributions_[first->second]))
+          first->second = distributions_.size();
         distributions_.push_back(std::move(*found));
       }
     }
@@ -75,9 +109,7 @@ void Inventory::read_record(Distribution& distribution) {
   const auto record = files_->read(path_in(distribution.metadata, "RECORD"));
   if (!record) return;
   for (std::string_view rest = *record; !rest.empty();) {
-    const auto line = before(rest, "\n");
-    rest.remove_prefix(std::min(line.size() + 1, rest.size()));
-    const auto path = line.starts_with('"') ? before(line.substr(1), "\"") : before(line, ",");
+    const auto [path, line] = take_record_line(rest);
     const auto top = before(path, "/");
     if (top == ".." || top.empty()) continue;
     if (distribution.tops.empty() || distribution.tops.back() != top) add_once(distribution.tops, top);
@@ -86,8 +118,7 @@ void Inventory::read_record(Distribution& distribution) {
     // What lies under include/ is never loaded.
     if (!(is_library_name(name_of(path)) || path.ends_with("/bin/ptxas")) || path.contains("/include/")) continue;
     distribution.natives.push_back(
-        {.path = path_in(distribution.folder->path, path),
-         .recorded_bytes = parse_number<std::uint64_t>(trim(line.substr(line.rfind(',') + 1)))});
+        {.path = path_in(distribution.folder->path, path), .recorded_bytes = recorded_bytes(line)});
   }
   std::erase_if(distribution.tops, [](const auto& top) { return top.ends_with("-info") || top == "__pycache__"; });
 }
@@ -134,10 +165,8 @@ void Inventory::add_unclaimed() {
     auto& package = found[index];
     if (!package.natives.empty()) return;
     if (package.folder == nullptr) return walk(path_.editable.at(package.tops.front()), 1, 0, package);
-    const bool is_site =
-        package.folder->source != FolderSource::pythonpath && package.folder->source != FolderSource::added;
     const auto path = path_in(package.folder->path, package.tops.front());
-    if (is_site || files_->exists(path + "/__init__.py")) walk(path, 3, 0, package);
+    if (package.folder->is_site() || files_->exists(path + "/__init__.py")) walk(path, 3, 0, package);
   });
   for (auto& package : found) {
     if (package.natives.empty()) continue;
@@ -164,11 +193,23 @@ std::optional<std::string> Inventory::package_folder(const std::string& name) co
     if (!folder.has(name)) continue;
     auto path = path_in(folder.path, name);
     if (files_->exists(path + "/__init__.py")) return path;
-    const bool is_site = folder.source != FolderSource::pythonpath && folder.source != FolderSource::added;
-    if (!fallback && is_site) fallback = std::move(path);
+    if (!fallback && folder.is_site()) fallback = std::move(path);
   }
   const auto editable = path_.editable.find(name);
   return fallback || editable == path_.editable.end() ? fallback : editable->second;
+}
+
+std::optional<std::string> Inventory::installed_folder(const std::string& name, const std::string& pattern) const {
+  const auto folder = package_folder(name);
+  const auto is_its = [&](const Distribution& one) { return !one.metadata.empty() && matches(pattern, one.name); };
+  return folder && (files_->exists(*folder + "/__init__.py") || std::ranges::any_of(distributions_, is_its))
+             ? folder
+             : std::nullopt;
+}
+
+bool Inventory::has_numpy2() const {
+  const auto* numpy = distribution("numpy");
+  return numpy != nullptr && Version::parse(numpy->version) >= Version(2);
 }
 
 const Distribution* Inventory::distribution(std::string_view name) const {

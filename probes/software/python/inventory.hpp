@@ -53,8 +53,11 @@ class Inventory {
 
   // The folder that `import NAME` would give.
   [[nodiscard]] std::optional<std::string> package_folder(const std::string& name) const;
+  // The same, unless it is only what an uninstall left: no __init__.py, and no distribution that matches.
+  [[nodiscard]] std::optional<std::string> installed_folder(const std::string& name, const std::string& pattern) const;
   // The first on the import path, or null.
   [[nodiscard]] const Distribution* distribution(std::string_view name) const;
+  [[nodiscard]] bool has_numpy2() const;
   [[nodiscard]] const CondaPackage* conda_package(std::string_view name) const;
   [[nodiscard]] std::vector<Requirement> requirements(const Distribution& distribution) const;
   // The native files with that file name, and who installed each.

@@ -63,7 +63,8 @@ std::vector<Requirement> requirements_in(std::string_view metadata) {
     std::erase_if(specifiers, [](char letter) { return letter == ' ' || letter == '(' || letter == ')'; });
     requirements.push_back({.name = canonical_name(name),
                             .specifiers = specifiers.starts_with('@') ? "" : specifiers,
-                            .is_conditional = line.contains(';')});
+                            .is_conditional = line.contains(';'),
+                            .is_extra = after(line, ";").contains("extra")});
   }
   return requirements;
 }

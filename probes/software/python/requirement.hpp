@@ -15,6 +15,8 @@ struct Requirement {
   std::string specifiers;
   // It has a marker, so it holds only for an extra or on some platforms.
   bool is_conditional = false;
+  // Only an extra asks for it.
+  bool is_extra = false;
 
   // Release numbers only: suffixes such as rc1 and +cu124 are ignored.
   [[nodiscard]] bool allows(std::string_view version) const;

@@ -5,6 +5,7 @@
 
 #include "base/lists.hpp"
 #include "base/paths.hpp"
+#include "base/spelling.hpp"
 #include "collect/modules.hpp"
 #include "probes/software/command.hpp"
 #include "probes/software/python/activation.hpp"
@@ -99,7 +100,7 @@ class Follower {
     } else if (name == "unset" && is_sure_) {
       for (const auto& word : arguments) state_.variables.values.erase(word.text);
     } else if (name == "cd" || name == "pushd" || name == "popd") {
-      state_.change_folder(is_sure_ && !arguments.empty() ? state_.expand(arguments.back()) : std::nullopt);
+      change_folder(is_sure_ && !arguments.empty() ? state_.expand(arguments.back()) : std::nullopt);
     } else if (name == "module" || name == "ml") {
       use_modules(command, arguments);
     } else if ((name == "source" || name == ".") && !arguments.empty()) {
@@ -139,6 +140,27 @@ class Follower {
     if (!is_sure_ || has_made_files_ || facts_->is_uncertain) return unfollowed(what + " here");
     note({.fault = StepFault::missing, .what = std::move(what)});
     is_python_known_ = false;
+  }
+
+  // It may exist only on the nodes.
+  void change_folder(const std::optional<std::string>& folder) {
+    const auto path = folder && folder != "-" && !has_made_files_ ? state_.locate(*folder) : std::nullopt;
+    if (path && !files_->is_folder(*path))
+      note({.what = formatted("changes to {}, which was not found here", shell_word(*folder))});
+    state_.change_folder(folder);
+  }
+
+  // Where a folder holds no Python at all, the script will be submitted from another.
+  void look_for_source(std::span<const ShellWord> words, const ShellState& state) {
+    const auto typed = words.size() > 1 && words[1].text.ends_with(".py") ? state.expand(words[1]) : std::nullopt;
+    const auto path = typed ? state.locate(*typed) : std::nullopt;
+    if (!path || files_->exists(*path)) return;
+    const auto others =
+        mapped(files_->glob(parent_of(*path), "*.py"), [](const auto& one) { return std::string(name_of(one)); });
+    if (others.empty() && !typed->starts_with('/')) return;
+    const auto meant = nearest(name_of(*path), others);
+    note({.what = formatted("runs {}, which was not found here{}", shell_word(*typed),
+                            meant ? "; there is " + shell_word(*meant) : "")});
   }
 
   void use_modules(const ShellCommand& command, std::span<const ShellWord> words) {
@@ -295,7 +317,7 @@ class Follower {
   void launch(const ShellCommand& command) {
     const auto words = unwrapped(command.words);
     if (words.empty() || is_housekeeping(words.front().text)) return;
-    has_made_files_ = true;
+    const bool may_be_made = std::exchange(has_made_files_, true);
     auto state = state_;
     if (!state.prepare(command)) blur("gives a search path a value that only the job can tell");
     const auto typed = state.expand(words.front());
@@ -310,6 +332,7 @@ class Follower {
       return;
     }
     if (is_among(name, "apptainer singularity docker podman shifter enroot")) return launch_container(words, state);
+    if (name.starts_with("python") && !may_be_made) look_for_source(words, state);
     const bool has_path = typed->contains('/');
     const auto path = has_path ? state.locate(*typed) : files_->find_program(*typed, state.variables["PATH"]);
     if (!has_path && !is_python_known_) return;

@@ -2,7 +2,9 @@
 
 #include "base/lists.hpp"
 #include "base/paths.hpp"
+#include "base/process.hpp"
 #include "probes/software/script/follower.hpp"
+#include "probes/software/script/modules.hpp"
 #include "script/directives.hpp"
 
 namespace gpuready {
@@ -34,6 +36,34 @@ void look_at_header(Files& files, const std::string& text, ScriptFacts& facts) {
                             files.is_folder(path_in(path_in(parent_of(facts.path), base), folder));
       if (job.value(option).contains('/') && !is_there) facts.missing_folders.push_back(folder);
     }
+  }
+}
+
+// bash -n parses and runs nothing. It cannot know what `shopt` would switch on, so extended patterns are allowed.
+void ask_bash(const std::string& text, ScriptFacts& facts) {
+  if (!is_among(interpreter_of(text), "bash sh") || text.contains("expand_aliases")) return;
+  Invocation invocation{.command = {"/bin/bash", "--norc", "--noprofile", "-O", "extglob", "-n"},
+                        .input = text,
+                        .deadline = std::chrono::seconds(2)};
+  for (const auto& [name, value] : all_variables().values) invocation.variables[name] = std::nullopt;
+  const auto ended = run_program(invocation);
+  if (!ended || ended->status != 2) return;
+  for (const auto message : words(ended->errors, "\n")) {
+    const auto line = parse_number(before(after(message, "line "), ":"));
+    const auto reason = after(after(message, "line "), ": ");
+    if (!line || reason.starts_with("warning")) continue;
+    // The shell reads no further than an exit, and some scripts keep notes or data after it.
+    const auto is_end = [&](const ShellCommand& command) {
+      return command.name() == "exit" && command.line < line && !command.is_conditional && command.function.empty();
+    };
+    const auto lines = static_cast<int>(std::ranges::count(trim(text), '\n')) + 1;
+    if (std::ranges::none_of(parse_shell(text).commands, is_end)) {
+      facts.problems.push_back({.fault = StepFault::syntax,
+                                .line = std::min(*line, lines),
+                                .what = "is where bash would stop",
+                                .evidence = formatted("It says: {}.", reason.substr(0, 80))});
+    }
+    return;
   }
 }
 
@@ -77,6 +107,7 @@ void collect_script(const Request& request, Reporter& reporter) {
   // The directives can be judged even if a module hangs.
   reporter.publish(snapshot);
   follow_script(files, text, request, reporter, facts);
+  if (!request.draft) ask_bash(text, facts);
   reporter.publish(snapshot);
 }
 
