@@ -60,8 +60,8 @@ Topology read_topology(const SharedLibrary& library, Handle topology) {
 void collect_topology(const Request& request, Reporter& reporter) {
   // Its vendor back ends would start the drivers again, and its own Linux back end reads the PCI bus.
   setenv("HWLOC_PLUGINS_PATH", "/nonexistent", 1);
-  // A list of components makes hwloc ignore HWLOC_XMLFILE.
-  if (std::getenv("HWLOC_XMLFILE") == nullptr) {
+  // A list of components makes hwloc ignore these two.
+  if (std::getenv("HWLOC_XMLFILE") == nullptr && std::getenv("HWLOC_SYNTHETIC") == nullptr) {
     setenv("HWLOC_COMPONENTS", "-nvml,-cuda,-rsmi,-levelzero,-opencl,-gl,-x86", 1);
     if (!request.root.empty()) setenv("HWLOC_FSROOT", request.root.c_str(), 1);
   }

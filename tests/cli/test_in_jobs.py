@@ -277,7 +277,7 @@ def test_a_prolog_that_cannot_start_gpuready_says_so():
 def test_the_nodes_level_zero_loader_against_the_environments_libstdcxx(slurm, env, folder):
     newer = link(folder / "new/libstdc++.so.6", defines=["recent"], version="GLIBCXX_3.4.99")
     link(folder / "system/libze_loader.so.1", uses=["recent"], needs=[newer])
-    step = ["srun", "-p", "pvc", "--gres=gpu:1", BINARY, "run", "--", xpu_torch(env).python, "-V"]
+    step = ["srun", "-p", "pvc", "--gres=gpu:1", BINARY, "run", "--require", "xpu", "--", xpu_torch(env).python, "-V"]
     result = slurm.run(*step, LD_LIBRARY_PATH=folder / "system", TMPDIR=folder)
     assert (result.stdout, "FAIL  libstdcxx-too-old" in result.stderr) == ("", True), result.stderr
 

@@ -80,6 +80,8 @@ const LoaderDefaults& LoaderSystem::defaults_of(const std::string& loader) const
     if (prefix.ends_with("/usr")) prefix = parent_of(prefix);
     LoaderDefaults defaults{.folders = {folder}, .cache = read_cache(files, prefix)};
     for (const auto* place : {"/lib64", "/usr/lib64", "/lib", "/usr/lib"}) add_once(defaults.folders, prefix + place);
+    // Without a glibc of its own, it is a copy of the system's loader.
+    if (!files.exists(folder + "/libc.so.6")) append(defaults.folders, defaults_.folders);
     return defaults;
   });
   return own ? *own : defaults_;
