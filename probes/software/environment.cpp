@@ -26,6 +26,22 @@ std::vector<Framework> read_frameworks(const Site& site) {
   return frameworks;
 }
 
+// A framework's import is one chain of libraries. What is sure to be wanted after it is read meanwhile.
+void read_ahead(const Site& site) {
+  if (const auto torch = site.inventory.package_folder("torch")) {
+    if (const auto kernels = *torch + "/lib/libtorch_cuda.so"; site.files().exists(kernels))
+      site.objects.device_code(kernels, Coverage::all);
+  }
+  Strings paths;
+  for (const auto& distribution : site.inventory.distributions()) {
+    if (is_among(before(distribution.name, "-"), "torch tensorflow tf jax jaxlib cupy")) continue;
+    for (const auto& native : distribution.natives) {
+      if (native.path.contains(".cpython-") || native.path.contains(".libs/")) paths.push_back(native.path);
+    }
+  }
+  site.objects.prefetch(std::move(paths));
+}
+
 Package with_numpy_abi(const Site& site, const Framework& framework) {
   auto package = framework.package;
   if (!site.inventory.has_numpy2()) return package;
@@ -134,7 +150,8 @@ Software read_environment(Objects& objects, const Request& request, const Interp
                   : itself.problems.empty() ? ""
                                             : "its Python does not start"};
 
-  const auto frameworks = read_frameworks(site);
+  std::vector<Framework> frameworks;
+  side_by_side({[&] { frameworks = read_frameworks(site); }, [&] { read_ahead(site); }});
   std::vector<Package> extensions;
   side_by_side({[&] {
                   software.packages =
