@@ -16,7 +16,7 @@ constexpr const char* mask_name = "CUDA_VISIBLE_DEVICES";
 
 bool is_cuda_unconfined(const SharedLibrary& library, const CudaFacts& facts, const Variables& variables,
                         Reporter& reporter) {
-  if (!in_job(variables) || keeps_to_grant(variables, mask_name)) return false;
+  if (!is_held_to_grant(variables) || keeps_to_grant(variables, mask_name)) return false;
   if (!facts.gpu_files.empty()) return opens_beyond_grant(facts.gpu_files, variables);
   // Some sandboxes show no device files. Under a cgroup the granted GPUs count from 0, so the last of Slurm's numbers
   // means nothing to the driver. It reads the mask once, which takes another process to ask.

@@ -69,10 +69,10 @@ void HealthReader::read_at_rest(const CudaDevice& device) {
   const auto nvml = nvml_->for_device(device.index);
   GpuHealth health{.device = device.index};
   Handle gpu = nullptr;
-  // A MIG instance has a UUID of its own, and the address of its GPU.
+  // The search by UUID may open other GPUs, and fails if any of them is lost. A MIG instance has its GPU's address.
   const bool is_found =
-      succeeded(nvml.attempt(nvml::by_uuid, device.uuid.c_str(), &gpu), health) ||
-      (device.address && succeeded(nvml.attempt(nvml::by_address, device.address->text().c_str(), &gpu), health));
+      (device.address && succeeded(nvml.attempt(nvml::by_address, device.address->text().c_str(), &gpu), health)) ||
+      (!health.error && succeeded(nvml.attempt(nvml::by_uuid, device.uuid.c_str(), &gpu), health));
   if (is_found) read_state(nvml, gpu, health);
   const std::scoped_lock lock(mutex_);
   if (is_found || health.error) gpus_[device.index] = {gpu, health};
@@ -84,12 +84,12 @@ void HealthReader::read_awake(const CudaDevice& device) {
   auto [gpu, health] = gpus_[device.index];
   lock.unlock();
   const auto nvml = nvml_->for_device(device.index);
-  // A hardware slowdown also shows for a moment when the clocks change.
+  // A slowdown also shows for a moment when the clocks change.
   for (int reading = 0; reading < 3; ++reading) {
     std::uint64_t reasons = 0;
     if (!succeeded(nvml.attempt(nvml::clock_reasons, gpu, &reasons), health)) break;
     health.clock_reasons = health.clock_reasons.value_or(reasons) & reasons;
-    if ((*health.clock_reasons & nvml::hardware_slowdown) == 0) break;
+    if ((*health.clock_reasons & nvml::slowdowns) == 0) break;
     std::this_thread::sleep_for(std::chrono::milliseconds(50));
   }
   if (unsigned width = 0; !nvml.attempt(nvml::link_width, gpu, &width)) health.link_width = width;

@@ -31,6 +31,8 @@ CudaFacts read_kernel_module(Files& files, const Request& request) {
     facts.kernel_gpus.push_back({.address = PciAddress::parse(name_of(folder)).value_or(PciAddress{}),
                                  .model = std::string(keyed_value(information, "Model", ':').value_or("")),
                                  .uuid = std::string(keyed_value(information, "GPU UUID", ':').value_or(""))});
+    // The module may not know it before the GPU is first opened.
+    if (auto& uuid = facts.kernel_gpus.back().uuid; uuid.contains('?')) uuid.clear();
   }
   for (const auto& path : files.glob(request.system_path("/dev"), "nvidia[0-9]*")) {
     facts.gpu_files.push_back(device_file(request, path.substr(request.root.size())));

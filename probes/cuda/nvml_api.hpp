@@ -12,7 +12,8 @@ inline constexpr int reset_required = 16;
 inline constexpr int uncorrected_errors = 1;
 inline constexpr int volatile_count = 0;
 inline constexpr unsigned recovery_action_field = 230;
-inline constexpr std::uint64_t hardware_slowdown = 0x08;
+// For heat, for the power brake, or by the hardware for any reason.
+inline constexpr std::uint64_t slowdowns = 0xe8;
 
 struct ProcessInfo {
   unsigned id = 0;
@@ -47,8 +48,9 @@ inline constexpr Call<Handle, int*> retirement_pending{"nvmlDeviceGetRetiredPage
 inline constexpr Call<Handle, int, FieldValue*> field_values{"nvmlDeviceGetFieldValues"};
 inline constexpr Call<Handle, unsigned*, unsigned*> mig_mode{"nvmlDeviceGetMigMode"};
 inline constexpr Call<Handle, FabricInfo*> fabric{"nvmlDeviceGetGpuFabricInfo"};
-inline constexpr Call<Handle, unsigned*, ProcessInfo*> processes{"nvmlDeviceGetComputeRunningProcesses_v3",
-                                                                 "nvmlDeviceGetComputeRunningProcesses_v2"};
+// Early releases of driver 535 gave _v3 a longer ProcessInfo.
+inline constexpr Call<Handle, unsigned*, ProcessInfo*> processes{"nvmlDeviceGetComputeRunningProcesses_v2",
+                                                                 "nvmlDeviceGetComputeRunningProcesses_v3"};
 inline constexpr Call<Handle, std::uint64_t*> clock_reasons{"nvmlDeviceGetCurrentClocksEventReasons",
                                                             "nvmlDeviceGetCurrentClocksThrottleReasons"};
 inline constexpr Call<Handle, unsigned*> link_width{"nvmlDeviceGetCurrPcieLinkWidth"};

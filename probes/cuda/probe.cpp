@@ -134,6 +134,8 @@ void collect_cuda(const Request& request, Reporter& reporter) {
   // The JIT would otherwise write to ~/.nv.
   setenv("CUDA_CACHE_DISABLE", "1", 1);
   if (request.bench) {
+    // It would turn the FP32 row into TF32, or the TF32 row into FP32.
+    unsetenv("NVIDIA_TF32_OVERRIDE");
     return reporting_failure(reporter, [&] {
       const Driver driver(SharedLibrary::open("libcuda.so.1").value(), reporter);
       driver(cuda::init, 0);

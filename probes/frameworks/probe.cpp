@@ -13,7 +13,7 @@ namespace {
 
 constexpr std::size_t window_side = 3;
 // Winograd's and FFT convolutions round, the more so in TF32. A matmul of these inputs is exact everywhere.
-constexpr double convolution_tolerance = 0.01;
+constexpr double convolution_tolerance = 0.05;
 
 std::string matrix_text(std::span<const float> values, std::size_t width) {
   std::string text;

@@ -9,6 +9,7 @@
 #include "collect/sharing.hpp"
 #include "collect/site_probe.hpp"
 #include "collect/variables.hpp"
+#include "facts/allocation.hpp"
 #include "facts/byte_codec.hpp"
 #include "facts/codec.hpp"
 #include "model/devices.hpp"
@@ -209,7 +210,7 @@ Snapshot observe_container(const Options& options, Wanted wanted, const Request&
                 .timeout_milliseconds = options.timeout.count(),
                 .deep = options.deep};
   std::erase_if(orders.job.values, [](const auto& pair) {
-    return !pair.first.starts_with("SLURM") || pair.first.ends_with("LOCALID") || pair.first.ends_with("PROCID");
+    return !is_about_job(pair.first) || pair.first.ends_with("LOCALID") || pair.first.ends_with("PROCID");
   });
   std::string bytes;
   put_bytes(bytes, orders);
@@ -223,8 +224,7 @@ Snapshot observe_container(const Options& options, Wanted wanted, const Request&
   if (!snapshot.context.container || !snapshot.context.container->error.empty()) return snapshot;
   auto& variables = snapshot.context.variables.values;
   auto inside = std::move(snapshot.context.container->variables.values);
-  std::erase_if(variables,
-                [](const auto& pair) { return !pair.first.starts_with("SLURM") && !pair.first.contains("RANK"); });
+  std::erase_if(variables, [](const auto& pair) { return !is_about_job(pair.first) && !pair.first.contains("RANK"); });
   variables.merge(inside);
   return snapshot;
 }

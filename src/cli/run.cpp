@@ -23,9 +23,8 @@ namespace {
 // So that the drivers see them too. What tells of the job and the rank stays, or GPUs of other jobs would be touched.
 void apply(const VariableChanges& changes) {
   for (const auto& [name, value] : allowed_variables().values) {
-    const bool is_about_job =
-        name.starts_with("SLURM") || name.contains("RANK") || name.starts_with("XDG_") || name == "HOME";
-    if (changes.removes(name) && !is_about_job) unsetenv(name.c_str());
+    const bool stays = is_about_job(name) || name.contains("RANK") || name.starts_with("XDG_") || name == "HOME";
+    if (changes.removes(name) && !stays) unsetenv(name.c_str());
   }
   for (const auto& word : changes.assignments)
     setenv(std::string(before(word.text, "=")).c_str(), std::string(after(word.text, "=")).c_str(), 1);

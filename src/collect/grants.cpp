@@ -7,7 +7,7 @@ namespace gpuready {
 std::vector<int> withhold_devices(const std::string& probe, const Reach& reach, const Request& request,
                                   Reporter& reporter) {
   const auto& variables = request.variables;
-  if (!in_job(variables) || !reach.is_unconfined || keeps_to_grant(variables, reach.mask_name)) return {};
+  if (!is_held_to_grant(variables) || !reach.is_unconfined || keeps_to_grant(variables, reach.mask_name)) return {};
   const auto grant = grant_of(variables);
   // Slurm did not say which, and no more are visible than it gave.
   if (grant.allowed.empty() && reach.cards.size() <= grant.count) return {};

@@ -23,9 +23,21 @@ struct Grant {
 
 Grant grant_of(const Variables& variables);
 
+// Set where Slurm does not count GPUs, and a job has those of its nodes.
+inline constexpr const char* whole_nodes_variable = "GPUREADY_WHOLE_NODES";
+
+inline bool is_about_job(std::string_view variable) {
+  return variable.starts_with("SLURM") || variable == whole_nodes_variable;
+}
+
+// In a job that may use only what Slurm granted.
+inline bool is_held_to_grant(const Variables& variables) {
+  return in_job(variables) && (variables[whole_nodes_variable] != "1" || grant_of(variables).count > 0);
+}
+
 // Without device cgroups such a job still sees the node's GPUs, which are other people's.
 inline bool in_job_without_gpus(const Variables& variables) {
-  return in_job(variables) && grant_of(variables).count == 0;
+  return is_held_to_grant(variables) && grant_of(variables).count == 0;
 }
 
 // Whether a vendor's mask names only what Slurm itself may have put there.

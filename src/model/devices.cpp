@@ -188,7 +188,8 @@ std::vector<GaudiCard> granted_gaudi_cards(const GaudiFacts& facts, const Variab
   // Slurm's numbers count its device files, and need not be module ids. Where it has a cgroup, those are all that open.
   const auto granted = words(variables[variables.has("SLURM_STEP_GPUS") ? "SLURM_STEP_GPUS" : "SLURM_JOB_GPUS"], ",");
   const bool is_confined = std::ranges::any_of(facts.cards, [](const GaudiCard& card) { return card.file.error != 0; });
-  if (!in_job(variables) || is_confined || (granted.empty() && variables.has("HABANA_VISIBLE_MODULES"))) return cards;
+  if (!is_held_to_grant(variables) || is_confined || (granted.empty() && variables.has("HABANA_VISIBLE_MODULES")))
+    return cards;
   return filtered(cards, [&](const GaudiCard& card) { return contains(granted, std::to_string(card.index)); });
 }
 

@@ -27,7 +27,7 @@ void add_drivers(const Snapshot::Node& facts, NodeRecord& node) {
 
 // These differ from job to job and from user to user, and explain nothing.
 bool is_incidental(std::string_view name, bool is_job) {
-  return is_among(before(name, "_"), "SLURM SLURMD XDG OMPI PMI PALS ENROOT") || name.contains("RANK") ||
+  return is_among(before(name, "_"), "SLURM SLURMD XDG OMPI PMI PALS ENROOT GPUREADY") || name.contains("RANK") ||
          is_among(name, "HOME LOADEDMODULES _LMFILES_") ||
          (is_job && (name.contains("_VISIBLE_") || name == "ZE_AFFINITY_MASK"));
 }

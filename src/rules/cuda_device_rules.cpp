@@ -14,7 +14,8 @@ constexpr const char* mask_name = "CUDA_VISIBLE_DEVICES";
 // One entry for each GPU whose device file this process may open.
 std::optional<Strings> reachable_gpus(const CudaFacts& cuda) {
   const auto count = static_cast<std::size_t>(std::ranges::count(cuda.gpu_files, 0, &DeviceFile::error));
-  if (count == cuda.kernel_gpus.size() || cuda.gpu_files.empty()) {
+  // Device files can outlast their GPUs.
+  if ((count >= cuda.kernel_gpus.size() && (count == 0 || !cuda.kernel_gpus.empty())) || cuda.gpu_files.empty()) {
     return cuda.kernel_gpus.empty() ? std::nullopt : std::optional(mapped(cuda.kernel_gpus, &KernelGpu::uuid));
   }
   return Strings(count);

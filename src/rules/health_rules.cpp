@@ -9,6 +9,10 @@ namespace {
 
 constexpr std::uint64_t idle = 0x01;
 
+bool uses_mps(const Variables& variables) {
+  return variables.has("CUDA_MPS_PIPE_DIRECTORY") || variables.has("CUDA_MPS_ACTIVE_THREAD_PERCENTAGE");
+}
+
 class HealthJudge {
  public:
   HealthJudge(const Case& context, const CudaDevice& device, const GpuHealth& health)
@@ -55,7 +59,7 @@ class HealthJudge {
                     counted(*health_->uncorrected_errors, "uncorrected ECC error")),
           reset);
     } else if (health_->remap_pending == true || health_->retirement_pending == true) {
-      add("reset-pending", Status::warn, "has bad memory that stays in use until it is reset", reset);
+      add("reset-pending", Status::warn, "has bad memory, which a reset would replace", reset);
     } else if (health_->error || health_->recovery_action > 0U) {
       add("reset-pending", health_->error ? Status::fail : Status::warn, "needs a reset or a restart, its driver says",
           reset);
@@ -63,8 +67,9 @@ class HealthJudge {
   }
 
   void judge_speed() {
-    const auto reasons = health_->clock_reasons.value_or(0);
-    if ((reasons & idle) != 0) return;
+    const bool is_idle = (health_->clock_reasons.value_or(0) & idle) != 0;
+    // Only the hardware's thermal and power brakes mean anything at idle.
+    const auto reasons = health_->clock_reasons.value_or(0) & (is_idle ? 0xc0U : 0xffU);
     Strings causes;
     for (const auto& [bits, cause] :
          {std::pair(0x60U, "it is too hot"), std::pair(0x80U, "the power supply is braking it")}) {
@@ -74,7 +79,7 @@ class HealthJudge {
     if (!causes.empty())
       add("gpu-throttled", Status::warn, "is slowed down: " + listed(causes),
           "Ask the admins to look at the node's cooling and power.");
-    if (health_->link_width > 0U && health_->link_width < health_->widest_link) {
+    if (!is_idle && health_->link_width > 0U && health_->link_width < health_->widest_link) {
       add("link-narrow", Status::warn,
           formatted("has {} of its {} PCIe lanes, so copies are slower", *health_->link_width, *health_->widest_link),
           "Ask the admins whether the slot is that narrow, or the card needs reseating.");
@@ -84,8 +89,7 @@ class HealthJudge {
   void judge_sharing() {
     const auto& variables = context_->variables();
     // Then the other processes are meant to be there.
-    if (health_->has_mig == true || variables.has("SLURM_SHARDS_ON_NODE") || variables.has("CUDA_MPS_PIPE_DIRECTORY") ||
-        !health_->processes)
+    if (health_->has_mig == true || variables.has("SLURM_SHARDS_ON_NODE") || uses_mps(variables) || !health_->processes)
       return;
     const auto others = filtered(*health_->processes, [](const GpuProcess& process) { return !process.is_own; });
     if (others.empty()) return;
@@ -102,6 +106,7 @@ class HealthJudge {
     finding.evidence.push_back(
         "The process ids are " +
         listed(mapped(others, [](const GpuProcess& process) { return std::to_string(process.id); })) + ".");
+    if (context_->in_container()) finding.evidence.emplace_back("Seen from a container, they may also be your own.");
   }
 
   const Case* context_;
@@ -129,8 +134,7 @@ std::optional<Finding> judge_compute_mode(const Case& context, const std::vector
   constexpr int exclusive = 3;
   const auto tasks =
       parse_number(before(before(context.variables()["SLURM_STEP_TASKS_PER_NODE"], ","), "(")).value_or(1);
-  if (!contains(devices, exclusive, &CudaDevice::compute_mode) || tasks < 2 ||
-      context.variables().has("CUDA_MPS_PIPE_DIRECTORY"))
+  if (!contains(devices, exclusive, &CudaDevice::compute_mode) || tasks < 2 || uses_mps(context.variables()))
     return std::nullopt;
   const auto on_node = parse_number(context.variables()["SLURM_GPUS_ON_NODE"]).value_or(0);
   // Each task is bound to a GPU of its own.

@@ -43,6 +43,9 @@ Finding judge_interruption(const Case& context, const Interruption& interruption
     finding.summary =
         formatted("Slurm did not answer in {}, so its partitions and GPU types are unknown", interruption.detail);
     finding.fixes = {advice("Try again, allow longer with --timeout, or name the GPU with --gpu.")};
+  } else if (!hung && steps.starts_with("nvmlDevice")) {
+    finding.summary = formatted("NVML crashed in {}, which a job need not call, so the GPU was not proved", steps);
+    finding.fixes = {advice("Please report it, with the output of --format json.")};
   } else if (!is_driver_probe(interruption.probe) || steps.starts_with("reading the toolkit")) {
     finding.summary = formatted("{} {} {}", steps, hung ? "did not finish in" : "ended with", interruption.detail);
     finding.fixes = {advice(hung ? "The file system may be slow. Try again, or allow longer with --timeout."

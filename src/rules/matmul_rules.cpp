@@ -40,6 +40,19 @@ Finding wrong_result(const Case& context, const Candidate& device, const Trial& 
   return finding;
 }
 
+// A notebook, or the training run beside which this was started, is no fault of the node.
+void blame_own_processes(const Case& context, int device, Finding& finding) {
+  const auto& all = context.snapshot.node.health;
+  const auto* health = all && *all ? find_by(**all, device, &GpuHealth::device) : nullptr;
+  if (health == nullptr || !health->processes || health->processes->empty() ||
+      !std::ranges::all_of(*health->processes, &GpuProcess::is_own))
+    return;
+  const auto ids = mapped(*health->processes, [](const GpuProcess& process) { return std::to_string(process.id); });
+  finding.owner = Owner::user;
+  finding.evidence.push_back(formatted("Only your own processes are on it: {}.", listed(ids)));
+  finding.fixes = {advice(formatted("Wait for them or end them; `ps -fp {}` shows what they are.", join(ids, ",")))};
+}
+
 Finding judge_trial(const Case& context, const Candidate& device, const Trial& trial) {
   int units = trial.units;
   for (const auto& result : trial.results) {
@@ -49,6 +62,8 @@ Finding judge_trial(const Case& context, const Candidate& device, const Trial& t
   if (trial.error) {
     auto finding = finding_for_error(context, device.vendor.value(), *trial.error, device.subject);
     finding.evidence.push_back(formatted("{} is {}.", device.subject, device.identity));
+    if (finding.code == "gpu-busy" && device.vendor == Vendor::nvidia)
+      blame_own_processes(context, trial.device, finding);
     return finding;
   }
   const auto precisions = listed(mapped(trial.results, precision_text));
@@ -97,12 +112,14 @@ void judge_matmul(const Case& context, Report& report) {
   const auto seen = std::ranges::count_if(
       context.devices, [](const Device& device) { return device.vendor != Vendor::habana && !device.incidental; });
   if (seen > 0 && in_job_without_gpus(context.variables())) {
-    report.findings.push_back({.code = "gpu-not-granted",
-                               .status = Status::not_checked,
-                               .subject = "the job",
-                               .summary = formatted("this job can see {} but was granted none, so none was touched",
-                                                    counted(static_cast<std::size_t>(seen), "GPU")),
-                               .fixes = {advice("Ask for one, as in: sbatch --gres=gpu:1")}});
+    report.findings.push_back(
+        {.code = "gpu-not-granted",
+         .status = Status::not_checked,
+         .subject = "the job",
+         .summary = formatted("this job can see {} but was granted none, so none was touched",
+                              counted(static_cast<std::size_t>(seen), "GPU")),
+         .fixes = {advice("Ask for one, as in: sbatch --gres=gpu:1"),
+                   advice("If this cluster gives whole nodes and has no --gres: export GPUREADY_WHOLE_NODES=1")}});
   }
 }
 

@@ -312,3 +312,12 @@ def test_text_report(machine):
     ).stdout
     assert "GPU 1        NVIDIA H100  9.0  80.0 GiB  0000:1b:00.0" in text
     assert text.index("FAIL  matmul-wrong") < text.index("This is the node's problem") < text.index("PASS")
+
+
+def test_the_kernel_modules_files_may_be_vague(machine):
+    root = machine.nvidia(1).root
+    for path in root.glob("proc/driver/nvidia/gpus/*/information"):
+        path.write_text("Model: Unknown\nGPU UUID: GPU-????????-????-????-????-????????????\n")
+    (root / "dev/nvidia3").touch()
+    result = check(LD_LIBRARY_PATH=fake("cuda"), GPUREADY_SYSROOT=root)
+    assert (result.problems, result.json["facts"]["node"]["cuda"]["kernel_gpus"][0]["uuid"]) == ([], "")

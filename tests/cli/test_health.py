@@ -21,9 +21,9 @@ def health(script, cuda="", **variables):
         ("retiring=1", "warn reset-pending"),
         ("action=2", "warn reset-pending"),
         ("failed=1 pending=1", "fail memory-failing"),
-        ("fail=nvmlDeviceGetHandleByUUID:15", "fail gpu-lost"),
+        ("fail=nvmlDeviceGetHandleByPciBusId:15", "fail gpu-lost"),
         ("fail=nvmlDeviceGetTotalEccErrors:16", "fail reset-pending"),
-        *[(f"reasons={bits}", "warn gpu-throttled") for bits in (0x08, 0x20, 0x48, 0x80)],
+        *[(f"reasons={bits}", "warn gpu-throttled") for bits in (0x08, 0x20, 0x48, 0x80, 0x89)],
         ("lanes=4", "warn link-narrow"),
         ("process=4194000", "warn gpu-shared"),
         ("fail=nvmlInit:18", "warn driver-mismatch"),
@@ -42,6 +42,9 @@ def test_faults(script, problem):
         f"reasons={0x116}",
         f"reasons={0x21} lanes=1",
         "blip=8",
+        "blip=32",
+        "fail=nvmlDeviceGetHandleByUUID:15",
+        "fail=nvmlDeviceGetHandleByPciBusId:6",
         f"process={os.getpid()}",
         "mig=1 process=4194000",
         "fail=nvmlDeviceGetRemappedRows:3 failed=1",
@@ -52,8 +55,22 @@ def test_what_is_normal_stays_quiet(script):
     assert (result.status, "health-normal" in result.codes) == ("pass", True)
 
 
-def test_a_gpu_is_found_by_its_uuid():
+def test_a_gpu_is_found_by_its_address():
     assert health("ecc=0,0,5", "devices=3", CUDA_VISIBLE_DEVICES="2,0")["memory-errors"]["subject"] == "GPU 0"
+
+
+@pytest.mark.parametrize("error", [2, 46])
+def test_a_gpu_that_your_own_process_fills_is_not_the_nodes_fault(error):
+    full = f"fail=cuDevicePrimaryCtxRetain:{error}"
+    assert [health(f"process={holder}", full).exit for holder in (os.getpid(), 4194000)] == [1, 3]
+
+
+def test_slurms_mps_shares_on_purpose():
+    assert health("process=4194000", CUDA_MPS_ACTIVE_THREAD_PERCENTAGE=50).status == "pass"
+
+
+def test_a_crash_in_an_optional_reading_blames_nobody():
+    assert health("crash=nvmlDeviceGetFieldValues").status == "not_checked"
 
 
 def test_it_explains_a_failed_start():
@@ -79,13 +96,15 @@ def test_against_nvidias_header_and_stub(folder):
         "static_assert(gpu_is_lost == NVML_ERROR_GPU_IS_LOST && reset_required == NVML_ERROR_RESET_REQUIRED);\n"
         "static_assert(uncorrected_errors == NVML_MEMORY_ERROR_TYPE_UNCORRECTED && volatile_count == NVML_VOLATILE_ECC);\n"
         "static_assert(recovery_action_field == NVML_FI_DEV_GET_GPU_RECOVERY_ACTION);\n"
-        "static_assert(hardware_slowdown == nvmlClocksThrottleReasonHwSlowdown);\n"
+        "static_assert(slowdowns == (nvmlClocksThrottleReasonHwSlowdown | nvmlClocksThrottleReasonSwThermalSlowdown"
+        " | nvmlClocksThrottleReasonHwThermalSlowdown | nvmlClocksThrottleReasonHwPowerBrakeSlowdown));\n"
         "static_assert(sizeof(ProcessInfo) == sizeof(nvmlProcessInfo_t) && sizeof(FieldValue) == sizeof(nvmlFieldValue_t));\n"
         "static_assert(offsetof(FieldValue, status) == offsetof(nvmlFieldValue_t, nvmlReturn));\n"
         "static_assert(offsetof(FieldValue, value) == offsetof(nvmlFieldValue_t, value));\n"
         "static_assert(offsetof(FabricInfo, state) == offsetof(nvmlGpuFabricInfo_t, state));\n"
         + same_calls((SOURCE / "probes/cuda/nvml_api.hpp").read_text(), "gpuready::nvml"),
         f"-I{TOOLKIT}/include",
+        "-DNVML_NO_UNVERSIONED_FUNC_DEFS",
     )
     shutil.copy(TOOLKIT / "lib/stubs/libnvidia-ml.so", folder / "libnvidia-ml.so.1")
     result = check(LD_LIBRARY_PATH=f"{fake('cuda')}:{folder}")

@@ -201,3 +201,27 @@ def test_what_a_launcher_will_change(folder):
 
 def test_a_report_that_cannot_be_kept_does_not_stop_it():
     assert run("run", "--save", "/proc/nonexistent/a.json", "--", "echo", "started").stdout == "started\n"
+
+
+@pytest.mark.parametrize(
+    ("slurm", "site", "variables", "device"),
+    [
+        ("ClusterName=a\n#GresTypes=gpu\ninclude nodes.conf", "", {}, "cuda"),
+        ("ClusterName=a\ninclude gres-types.conf", "", {}, "cpu"),
+        ("ClusterName=a\ninclude absent.conf", "", {}, "cpu"),
+        ("", "", {}, "cpu"),
+        ("", '[job]\ngpu_request = "constraint"', {}, "cuda"),
+        ("", "", {"GPUREADY_WHOLE_NODES": 1}, "cuda"),
+    ],
+)
+def test_where_slurm_counts_no_gpus_a_job_has_its_nodes(folder, slurm, site, variables, device):
+    write(folder / "nodes.conf", "NodeName=n1")
+    write(folder / "gres-types.conf", "gresTypes=gpu")
+    # No client of Slurm's is on this PATH.
+    job = GPU | variables | {"SLURM_JOB_ID": 1, "SLURM_CONF": write(folder / "slurm.conf", slurm), "PATH": folder}
+    options = ["--config", write(folder / "site.toml", site)]
+    started = run("run", *options, "--require", "cuda", "--", "/bin/true", **job)
+    assert (run("device", *options, **job).stdout, "matmul exact" in started.stderr) == (
+        f"{device}\n",
+        device == "cuda",
+    )

@@ -40,6 +40,11 @@ FAKE_EXPORT int nvmlDeviceGetHandleByUUID(const char* uuid, std::uintptr_t* gpu)
   return script().enter("nvmlDeviceGetHandleByUUID", static_cast<int>(*gpu) - 1);
 }
 
+FAKE_EXPORT int nvmlDeviceGetHandleByPciBusId_v2(const char* address, std::uintptr_t* gpu) {
+  *gpu = std::stoul(std::string(address).substr(5, 2), nullptr, 16) - 0x1a + 1;
+  return script().enter("nvmlDeviceGetHandleByPciBusId", static_cast<int>(*gpu) - 1);
+}
+
 FAKE_EXPORT int nvmlDeviceGetTotalEccErrors(std::uintptr_t gpu, int kind, int counter, std::uint64_t* count) {
   // Corrected errors, and those of its lifetime, are normal.
   return answer("nvmlDeviceGetTotalEccErrors", gpu, kind == 1 && counter == 0 ? "ecc" : "past", count,

@@ -6,6 +6,8 @@ import os
 import shutil
 import subprocess
 import sys
+import traceback
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +25,10 @@ def expect(holds: bool, what: str) -> None:
 
 
 def answer_of(command: list[object], variables: dict[str, str]) -> Any:
-    return json.loads(subprocess.run(list(map(str, command)), env=os.environ | variables, capture_output=True).stdout)
+    ended = subprocess.run(list(map(str, command)), env=os.environ | variables, capture_output=True, text=True)
+    if not ended.stdout:
+        raise RuntimeError(f"{command} ended with status {ended.returncode}: {ended.stderr}")
+    return json.loads(ended.stdout)
 
 
 def gpuready(*arguments: object, **variables: str) -> Any:
@@ -61,11 +66,11 @@ def record_the_machine() -> list[Any]:
     return devices
 
 
-def compare_masks(uuid: str) -> None:
+def compare_masks(uuid: str, last_uuid: str) -> None:
     # Whether each should be explained as leaving nothing, as meaning less than it says, or as fine.
     masks = {
         "no-visible-device": ["", "-1", "NoDevFiles", "all", '"0"', "99", "0,0", "GPU-nonesuch"],
-        "visible-devices-misread": ["0,-1,1", "0 1", "0;1", "0-3", "0,99", f"0,{uuid}", f"{uuid},0"],
+        "visible-devices-misread": ["0,-1,1", "0 1", "0;1", "0-3", "0,99", f"0,{last_uuid}", f"{last_uuid},0"],
         "visible-devices": ["0", "+0", "0,", uuid, uuid[:12]],
     }
     for code, values in masks.items():
@@ -148,10 +153,12 @@ def compare_rates() -> None:
 
 OUTPUT.mkdir(parents=True, exist_ok=True)
 if found := record_the_machine():
-    compare_masks(found[0]["uuid"])
-    compare_verdicts()
-    prove_the_stack()
-    take_timings()
-    compare_rates()
+    masks = partial(compare_masks, found[0]["uuid"], found[-1]["uuid"])
+    for stage in masks, compare_verdicts, prove_the_stack, take_timings, compare_rates:
+        # Time on a GPU is scarce, so one stage's error does not cost the others.
+        try:
+            stage()
+        except Exception:
+            expect(False, traceback.format_exc())
 print(f"{sum(outcomes)} passed, {len(outcomes) - sum(outcomes)} failed")
 sys.exit(0 if all(outcomes) else 1)

@@ -1,0 +1,11 @@
+// What slurm.conf says, read where a job can read it without asking the controller.
+#pragma once
+
+#include <string>
+
+namespace gpuready {
+
+// True only if the whole configuration can be read, and names no GresTypes.
+bool slurm_counts_no_gpus(const std::string& path);
+
+}  // namespace gpuready
