@@ -18,6 +18,9 @@ set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 # dlopen searches the binary's own RPATH first, and gpuready must find the libraries that the user's programs would.
 set(CMAKE_SKIP_RPATH ON)
+# A thin archive names its objects and does not copy them, which under the sanitizers would take 600 MB twice.
+set(CMAKE_CXX_ARCHIVE_CREATE "<CMAKE_AR> qcT <TARGET> <OBJECTS>")
+set(CMAKE_CXX_ARCHIVE_APPEND "<CMAKE_AR> qT <TARGET> <OBJECTS>")
 
 find_package(Threads REQUIRED)
 find_package(CLI11 REQUIRED)
