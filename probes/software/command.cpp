@@ -6,24 +6,12 @@
 #include "probes/software/probe.hpp"
 #include "probes/software/python/imports.hpp"
 #include "probes/software/python/interpreter.hpp"
-#include "script/shell.hpp"
+#include "script/launchers.hpp"
 
 namespace gpuready {
 namespace {
 
 bool is_shell(std::string_view name) { return is_bourne_shell(name) || name == "make"; }
-
-// The environment of "conda run -n NAME".
-std::string conda_environment(const Strings& command) {
-  for (std::size_t index = 2; index < command.size(); ++index) {
-    const auto option = before(command[index], "=");
-    if (!is_among(option, "-n --name -p --prefix")) continue;
-    return command[index].contains('=') ? std::string(after(command[index], "="))
-           : index + 1 < command.size() ? command[index + 1]
-                                        : "";
-  }
-  return "";
-}
 
 bool uses_accelerator(Files& files, const std::string& path) {
   Objects objects(files);
@@ -65,27 +53,34 @@ StartedProgram classify_program(Files& files, const std::string& path, const Var
   return {is_among(parent_of(path), "/bin /usr/bin /sbin /usr/sbin") ? ProgramKind::system : ProgramKind::own, path};
 }
 
-void collect_command(const Request& request, Reporter& reporter) {
-  reporter.step("finding the command's software");
-  Files files;
-  const auto locate = [&](const std::string& word) { return files.locate_program(word, request.variables["PATH"]); };
-  auto command = request.command;
-  // A profiler, a debugger or a site's own wrapper stands before the Python that does the work.
+std::size_t wrapper_length(Files& files, const Strings& command, const Variables& variables) {
+  const auto locate = [&](const std::string& word) { return files.locate_program(word, variables["PATH"]); };
   const auto python = std::ranges::find_if(command, [&](const std::string& word) {
     return (name_of(word).starts_with("python") || name_of(word) == "torchrun") && files.is_program(locate(word));
   });
-  const auto first = classify_program(files, locate(command.at(0)), request.variables).kind;
-  if (python != command.end() && (first == ProgramKind::own || first == ProgramKind::system) &&
-      !contains(command, "run") && !is_housekeeping(command[0]))
-    command.erase(command.begin(), python);
+  if (python == command.begin() || python == command.end() || contains(std::span(command.begin(), python), "run") ||
+      is_housekeeping(command[0]))
+    return 0;
+  const auto first = classify_program(files, locate(command[0]), variables).kind;
+  return first == ProgramKind::own || first == ProgramKind::system ? python - command.begin() : 0;
+}
+
+void collect_command(const Request& request, Reporter& reporter) {
+  reporter.step("finding the command's software");
+  Files files;
+  auto command = request.command;
+  command.erase(command.begin(),
+                command.begin() + static_cast<std::ptrdiff_t>(wrapper_length(files, command, request.variables)));
   const auto& typed = command[0];
-  const auto path = locate(typed);
-  const bool is_wrapped = command.size() > 1 && command[1] == "run";
+  const auto path = files.locate_program(typed, request.variables["PATH"]);
+  const auto typed_words = as_shell_words(command);
+  const auto managed = read_managed_call(typed_words);
   auto started = classify_program(files, path, request.variables);
   CommandFacts facts;
-  if (is_wrapped && is_among(name_of(typed), "conda mamba micromamba")) {
-    started = {ProgramKind::python, conda_environment(command)};
-  } else if (is_wrapped && is_among(name_of(typed), "uv pixi poetry pipenv hatch pdm")) {
+  if (managed && managed->is_conda) {
+    started = {ProgramKind::python,
+               managed->environment ? managed->environment->text : std::string(request.variables["CONDA_PREFIX"])};
+  } else if (managed) {
     started = {};
     facts.doubt = formatted("leaves it to {} to choose the environment", name_of(typed));
   } else if (path.empty() || (started.kind == ProgramKind::python && started.target.empty())) {

@@ -16,6 +16,9 @@ struct StartedProgram {
 
 StartedProgram classify_program(Files& files, const std::string& path, const Variables& variables);
 
+// How many words of a profiler, a debugger or a site's own wrapper stand before the Python that does the work.
+std::size_t wrapper_length(Files& files, const Strings& command, const Variables& variables);
+
 // As collect_software, for what request.command starts.
 void collect_command(const Request& request, Reporter& reporter);
 

@@ -14,6 +14,7 @@
 #include "model/offers.hpp"
 #include "render/job_script.hpp"
 #include "render/json.hpp"
+#include "script/shell.hpp"
 
 namespace gpuready {
 namespace {
@@ -130,6 +131,31 @@ Report judge_choice(const Snapshot& draft, Question question, const JobPlan& pla
   return report;
 }
 
+Findings judge_command(const Strings& command, const JobPlan& plan) {
+  Findings findings;
+  if (plan.nodes > 1 && plan.kind == "single" && keeps_to_one_node(command)) {
+    findings.push_back(
+        {.code = "gpus-unused",
+         .status = Status::warn,
+         .subject = "the command",
+         .summary = formatted("the command starts on one of the {} nodes, and does not reach the others by itself",
+                              plan.nodes),
+         .fixes = {advice(
+             "Use --nodes 1. Scripts for Accelerate and DeepSpeed also run across nodes with: -- torchrun SCRIPT")}});
+  }
+  const auto word = std::ranges::find_if(
+      command, [](const std::string& one) { return one.contains("$SLURM_") || one.contains("${SLURM_"); });
+  if (word != command.end() && word != command.begin() && !has_letter(*(word - 1), 'c')) {
+    findings.push_back(
+        {.code = "directive-variable",
+         .status = Status::warn,
+         .subject = "the command",
+         .summary = formatted("the command gets {} as it stands, since no shell expands it", shell_word(*word)),
+         .fixes = {advice("End with: -- bash -c " + shell_word(join(command, " ")))}});
+  }
+  return findings;
+}
+
 }  // namespace
 
 ExitCode run_job(const Options& options) {
@@ -179,6 +205,7 @@ ExitCode run_job(const Options& options) {
   const auto script = render(options, setting, *plan);
   if (!script) return refuse(script.error());
   if (!is_handout) {
+    append(report.findings, judge_command(options.operands, *plan));
     if (report.status() != Status::fail) append(report.findings, judge_choice(draft, question, *plan).findings);
     return deliver(options, report, *script);
   }

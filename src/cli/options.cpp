@@ -10,6 +10,7 @@
 #include "cli/console.hpp"
 #include "facts/documents.hpp"
 #include "script/sbatch_options.hpp"
+#include "script/shell.hpp"
 
 namespace gpuready {
 namespace {
@@ -382,12 +383,16 @@ std::expected<Options, ExitCode> parse_options(Strings arguments) {
     app.exit(request);
     return std::unexpected(ExitCode::fine);
   } catch (const CLI::ParseError& error) {
-    const bool lacks_divider = name == "job" && !has_divider && error.get_name() == "ExtrasError";
+    const bool lacks_divider =
+        name == "job" && !has_divider && error.get_exit_code() == static_cast<int>(CLI::ExitCodes::ExtrasError);
     complain(formatted("{} ({}see gpuready {} --help)", error.what(),
                        lacks_divider ? "put -- before the job's command; " : "", name));
     return std::unexpected(ExitCode::bad_call);
   }
   for (auto& operand : options.operands) std::erase(operand, '\0');
+  // Only a shell takes NAME=VALUE before a command.
+  if (auto& command = options.operands; is_among(name, "job run") && !command.empty() && is_assignment(command[0]))
+    command.insert(command.begin(), "env");
   if (options.question.gpus.size() > 1 && contains(options.question.gpus, "none"))
     return std::unexpected(refuse("--gpu none means a CPU job, and goes with no other GPU"));
   auto site = read_configuration(options.configurations);

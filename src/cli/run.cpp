@@ -15,13 +15,13 @@
 #include "facts/byte_codec.hpp"
 #include "model/placement.hpp"
 #include "render/json.hpp"
-#include "script/shell.hpp"
+#include "script/launchers.hpp"
 
 namespace gpuready {
 namespace {
 
 // So that the drivers see them too. What tells of the job and the rank stays, or GPUs of other jobs would be touched.
-void apply(const VariableChanges& changes) {
+void apply(const LauncherChanges& changes) {
   for (const auto& [name, value] : allowed_variables().values) {
     const bool stays = is_about_job(name) || name.contains("RANK") || name.starts_with("XDG_") || name == "HOME";
     if (changes.removes(name) && !stays) unsetenv(name.c_str());
@@ -34,7 +34,7 @@ void apply(const VariableChanges& changes) {
 Strings inner_command(const Strings& command) {
   const auto words = as_shell_words(command);
   const auto skipped = command.size() - unwrapped(words).size();
-  apply(changes_by_env(words));
+  apply(changes_by_launchers(words));
   Strings inner(command.begin() + static_cast<std::ptrdiff_t>(skipped % command.size()), command.end());
   if (inner.size() != 3 || !is_bourne_shell(name_of(inner[0])) || inner[1] != "-c" ||
       inner[2].find_first_of("$`~*") != std::string::npos)

@@ -13,11 +13,11 @@ struct StepProblem {
   // Completes "line N ...".
   std::string what;
   std::string evidence;
-  // The line that would work, if one is known.
-  std::string better;
+  // Where there is more to say than for any fault of its kind.
+  std::string fix;
   // The job may come through all the same.
   bool may_survive = false;
-  GPUREADY_FIELDS(fault, line, what, evidence, better, may_survive)
+  GPUREADY_FIELDS(fault, line, what, evidence, fix, may_survive)
 };
 
 // Software that the script starts, and the variables that it would then have.
@@ -41,14 +41,15 @@ struct ScriptFacts {
   std::vector<Module> modules;
   // A step that was not followed may have changed the search paths.
   bool is_uncertain = false;
-  bool sh_is_bash = false;
+  // The first line names sh or dash, and that is not bash here.
+  bool is_dash = false;
   // Of those that the directives name.
   Strings missing_folders;
   // For `job`: the environment that was asked for, and the lines that activate it.
   std::string prefix;
   Strings activation;
-  GPUREADY_FIELDS(path, text, unreadable, problems, launches, modules, is_uncertain, sh_is_bash, missing_folders,
-                  prefix, activation)
+  GPUREADY_FIELDS(path, text, unreadable, problems, launches, modules, is_uncertain, is_dash, missing_folders, prefix,
+                  activation)
 };
 
 }  // namespace gpuready

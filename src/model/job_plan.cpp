@@ -4,6 +4,7 @@
 #include "base/paths.hpp"
 #include "model/gpu_labels.hpp"
 #include "model/offers.hpp"
+#include "script/launchers.hpp"
 #include "script/sbatch_options.hpp"
 
 namespace gpuready {
@@ -34,13 +35,21 @@ Vendor vendor_of(const JobSetting& setting, const Offer& offer) {
   return Vendor::nvidia;
 }
 
+// Behind `env`, whose variables change nothing here.
+std::string program_of(const Strings& command) {
+  const auto words = as_shell_words(command);
+  const auto inner = !command.empty() && name_of(command.front()) == "env" ? unwrapped(words) : words;
+  return inner.empty() ? "" : std::string(name_of(inner.front().text));
+}
+
 std::string choose_kind(const JobSetting& setting, const JobPlan& plan) {
-  const auto program = setting.command.empty() ? "" : name_of(setting.command.front());
+  const auto words = as_shell_words(setting.command);
+  const auto program = program_of(setting.command);
   const auto& given = setting.options.directives;
   const bool has_tasks = given.number("ntasks") > 1 || given.number("ntasks-per-node") > 1 || plan.nodes > 1;
-  if (program == "torchrun" && plan.offer) return "torchrun";
+  if (torchrun_length(words) > 0 && plan.offer) return "torchrun";
   const bool launches_itself =
-      contains(std::array{"srun", "mpirun", "mpiexec", "horovodrun", "accelerate", "deepspeed"}, program);
+      is_among(program, "srun mpirun mpiexec horovodrun") || keeps_to_one_node(setting.command);
   if (!plan.offer) return has_tasks && !launches_itself ? "mpi" : "cpu";
   if (launches_itself) return "single";
   if (plan.vendor == Vendor::amd || plan.vendor == Vendor::habana) return plan.vendor == Vendor::amd ? "amd" : "gaudi";
@@ -60,6 +69,13 @@ int tasks_on_a_node(const JobPlan& plan) {
 }
 
 }  // namespace
+
+bool keeps_to_one_node(const Strings& command) {
+  auto name = program_of(command);
+  const auto option = std::ranges::find(command, "-m");
+  if (name.starts_with("python") && command.end() - option > 1) name = before(*(option + 1), ".");
+  return is_among(name, "accelerate deepspeed vllm sglang ray jupyter jupyterlab notebook ollama");
+}
 
 std::expected<JobSize, std::string> job_size(const Directives& given) {
   for (const auto& [option, value, line, unescaped] : given.all) {

@@ -52,6 +52,9 @@ struct JobSetting {
   JobSize size;
 };
 
+// It starts its own processes for the GPUs of the node where it runs, and is to be run once.
+bool keeps_to_one_node(const Strings& command);
+
 JobPlan plan_job(const JobSetting& setting, const std::optional<Offer>& offer);
 
 // Best first, without those on which the software is known to fail.

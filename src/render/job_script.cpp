@@ -2,7 +2,7 @@
 
 #include "base/lists.hpp"
 #include "base/paths.hpp"
-#include "script/shell.hpp"
+#include "script/launchers.hpp"
 
 namespace gpuready {
 namespace {
@@ -73,8 +73,16 @@ Slots slots_for(const JobSetting& setting, const JobPlan& plan, const std::strin
   const auto& script = setting.snapshot.script.value();
   const auto& image = setting.options.image;
   auto command = setting.command;
-  if (plan.kind == "torchrun" && !command.empty() && name_of(command.front()) == "torchrun")
-    command.erase(command.begin());
+  Strings torchrun{"torchrun"};
+  if (const auto length = torchrun_length(as_shell_words(command)); plan.kind == "torchrun" && length > 0) {
+    const auto rest = command.begin() + static_cast<std::ptrdiff_t>(length);
+    torchrun.assign(command.begin(), rest);
+    command.erase(command.begin(), rest);
+    // It would have each node meet only itself.
+    const auto source = std::ranges::find_if(command, [](const std::string& word) { return word.ends_with(".py"); });
+    if (const auto alone = std::find(command.begin(), source, "--standalone"); alone != source && plan.nodes > 1)
+      command.erase(alone);
+  }
   Strings container;
   if (!image.empty())
     container = {"apptainer", "exec",
@@ -101,7 +109,7 @@ Slots slots_for(const JobSetting& setting, const JobPlan& plan, const std::strin
                        {"EACH_NODE", "srun --export=ALL --ntasks=\"$SLURM_JOB_NUM_NODES\" --ntasks-per-node=1"},
                        // Slurm 22.05 and 23.02 do not pass the job's own on.
                        {"SRUN", formatted("srun --export=ALL --cpus-per-task={}", job.value("cpus-per-task"))},
-                       {"TORCHRUN", lead + "torchrun"},
+                       {"TORCHRUN", lead + command_line(torchrun)},
                        {"USAGE_LOG", setting.options.logs_usage && plan.offer ? usage_log(plan.vendor) : ""}}};
   if (!setting.command.empty()) slots.code["COMMAND"] = (plan.kind == "torchrun" ? "" : lead) + command_line(command);
   const auto add = [&](std::initializer_list<const char*> names, std::string_view value) {

@@ -4,7 +4,7 @@
 #include "facts/allocation.hpp"
 #include "rules/rules.hpp"
 #include "script/containers.hpp"
-#include "script/shell.hpp"
+#include "script/launchers.hpp"
 
 namespace gpuready {
 namespace {

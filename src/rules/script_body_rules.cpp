@@ -16,7 +16,7 @@ bool has_word(const ShellCommand& command, std::string_view word) {
 // What was seen on following it.
 void judge_steps(const ScriptCase& script, Findings& findings) {
   const bool is_on_cluster = cluster_of(script.context.snapshot) != nullptr;
-  for (const auto& [fault, line, what, evidence, better, may_survive] : script.facts.problems) {
+  for (const auto& [fault, line, what, evidence, fix, may_survive] : script.facts.problems) {
     constexpr std::array codes{"script-unfollowed",   "module-fails",       "conda-not-set-up",
                                "script-file-missing", "script-interpreter", "script-syntax"};
     constexpr std::array fixes{"Put `gpuready` in the script after that line, to check it as the job starts.",
@@ -32,12 +32,11 @@ void judge_steps(const ScriptCase& script, Findings& findings) {
     // Away from the cluster, its files are not expected.
     const bool is_open = fault == StepFault::unfollowed || (fault == StepFault::missing && !is_on_cluster);
     const auto index = is_open ? 0 : static_cast<std::size_t>(fault);
-    auto& finding =
-        findings.emplace_back(script.at(line, codes.at(index),
-                                        is_open       ? Status::not_checked
-                                        : may_survive ? Status::warn
-                                                      : Status::fail,
-                                        what, {better.empty() ? advice(fixes.at(index)) : rewritten(line, better)}));
+    auto& finding = findings.emplace_back(script.at(line, codes.at(index),
+                                                    is_open       ? Status::not_checked
+                                                    : may_survive ? Status::warn
+                                                                  : Status::fail,
+                                                    what, {advice(fix.empty() ? fixes.at(index) : fix)}));
     if (script.context.question.is_choosing)
       std::tie(finding.summary, finding.evidence) = std::pair("the script " + what, Strings{});
     if (is_open && what.contains("not found here"))
@@ -45,49 +44,6 @@ void judge_steps(const ScriptCase& script, Findings& findings) {
     if (is_open) finding.cause = what;
     if (!evidence.empty()) finding.evidence.push_back(evidence);
   }
-}
-
-std::optional<Finding> judge_pasting(const ScriptCase& script, const ShellCommand& command) {
-  const bool prints = contains(std::array{"echo", "printf", "sed", "grep", "awk"}, command.name());
-  for (const auto* list : {&command.assignments, &command.words}) {
-    for (const auto& [raw, text] : *list) {
-      const auto place = raw.find('<');
-      const auto slot =
-          place == std::string::npos ? "" : raw.substr(place, slot_length(std::string_view(raw).substr(place)));
-      const bool is_quoted = raw.find_first_of("\"'\\`(") < place;
-      const bool is_shouted = slot.size() > 5 &&
-                              slot.find_first_of("abcdefghijklmnopqrstuvwxyz") == std::string::npos &&
-                              !raw.contains('\'') && !raw.contains('\\');
-      if (!slot.empty() && (!is_quoted || (is_shouted && !prints)))
-        return script.at(command.line, "placeholder-left", Status::fail, "still has the placeholder " + slot,
-                         {advice(formatted("Replace {}, angle brackets too, with the real value.", slot))});
-      if (!prints && as_typed(raw.substr(0, 3)) != raw.substr(0, 3)) {
-        return script.at(command.line, "typographic-character", Status::warn,
-                         "has a typographic dash or quote, as pasted from a document",
-                         {advice("Type it as " + as_typed(raw))});
-      }
-    }
-  }
-  return std::nullopt;
-}
-
-std::optional<Finding> judge_continuations(const ScriptCase& script) {
-  const auto& commands = script.shell.commands;
-  for (auto command = commands.begin(); command != commands.end() && command + 1 != commands.end(); ++command) {
-    const auto& next = *(command + 1);
-    if (command->words.empty() || next.line <= command->line) continue;
-    const auto is_comment = [](const ShellWord& word) { return word.raw.starts_with("\\ #"); };
-    const auto& last = command->words.back().raw;
-    const bool is_blank = last.ends_with("\\ ") || last.ends_with("\\\t");
-    if (std::ranges::none_of(command->words, is_comment) &&
-        !(is_blank && (last.size() == 2 || next.name().starts_with('-'))))
-      continue;
-    int line = command->line;
-    while (line < next.line && script.lines[line - 1].ends_with('\\')) ++line;
-    return script.at(line, "script-syntax", Status::fail, "has a space after its backslash, so the command ends there",
-                     {advice(formatted("Delete all that follows the backslash on line {}.", line))});
-  }
-  return std::nullopt;
 }
 
 std::optional<Finding> judge_module_use(const ScriptCase& script, const ShellCommand& command) {
@@ -102,9 +58,8 @@ std::optional<Finding> judge_module_use(const ScriptCase& script, const ShellCom
   if (loads && command.ending == "|")
     return told("loads a module in a pipeline, where that has no effect",
                 advice("Load the module on a line of its own."));
-  const auto interpreter = interpreter_of(script.text);
-  const bool is_dash = interpreter == "dash" || (interpreter == "sh" && !script.facts.sh_is_bash);
-  if (!is_dash || (command.name() != "source" && (!loads || contains(script.shell.commands, ".", &ShellCommand::name))))
+  if (!script.facts.is_dash ||
+      (command.name() != "source" && (!loads || contains(script.shell.commands, ".", &ShellCommand::name))))
     return std::nullopt;
   auto finding = script.at(command.line, "script-interpreter", Status::fail,
                            formatted("uses `{}`, which this system's sh does not have", command.name()),
@@ -149,8 +104,10 @@ std::optional<Finding> judge_container(const ScriptCase& script, const ShellComm
   const auto vendor = offers.empty() || offers[0].models.empty() ? Vendor::nvidia : offers[0].models[0].vendor;
   const auto is_given = [&](const char* sign) { return script.text.contains(sign); };
   // The flag may come from a variable.
-  const bool is_elsewhere = verb != words.end() && verb + 1 != words.end() && (verb + 1)->raw.contains('$') &&
-                            (is_given("--nv") || is_given("--rocm"));
+  const bool is_elsewhere =
+      std::any_of(verb, words.end(),
+                  [](const ShellWord& word) { return word.raw.starts_with('$') || word.raw.ends_with("[@]}\""); }) &&
+      (is_given("--nv") || is_given("--rocm"));
   const bool has_flag = has_word(command, "--nv") || has_word(command, "--nvccli") || has_word(command, "--rocm") ||
                         is_given("APPTAINER_NV") || is_given("SINGULARITY_NV");
   if (verb == words.end() || has_flag || is_elsewhere || (vendor != Vendor::nvidia && vendor != Vendor::amd))
@@ -158,8 +115,7 @@ std::optional<Finding> judge_container(const ScriptCase& script, const ShellComm
   const auto* flag = vendor == Vendor::amd ? "--rocm" : "--nv";
   return script.at(command.line, "container-without-gpu", Status::warn,
                    formatted("starts a container without {}, so it has no GPU driver", flag),
-                   {rewritten(command.line, formatted("{} {} {} {} ...", words[0].raw, verb->raw, flag,
-                                                      verb + 1 == words.end() ? "" : (verb + 1)->raw))});
+                   {advice(formatted("Put {} right after `{} {}`.", flag, name_of(words[0].text), verb->text))});
 }
 
 std::optional<Finding> judge_address(const ScriptCase& script, const ShellCommand& command) {
@@ -174,9 +130,7 @@ std::optional<Finding> judge_address(const ScriptCase& script, const ShellComman
 }
 
 bool does_work(const ShellCommand& command) {
-  const auto words = unwrapped(command.words);
-  return command.function.empty() && !words.empty() && !is_housekeeping(words.front().text) &&
-         !command.name().starts_with('-');
+  return command.function.empty() && is_work(command.words) && !command.name().starts_with('-');
 }
 
 std::optional<Finding> judge_ending(const ScriptCase& script) {
@@ -188,26 +142,37 @@ std::optional<Finding> judge_ending(const ScriptCase& script) {
              return word.text == "errexit" || (word.text.starts_with('-') && word.text.contains('e'));
            });
   };
-  if (work == commands.rend() || work->ending == "&&" || work->ending == "||" || work->is_conditional)
-    return std::nullopt;
-  const bool is_awaited = std::ranges::any_of(commands.rbegin(), work, [](const ShellCommand& command) {
-    return command.name() == "wait" || command.name() == "sleep";
-  });
-  if (work->ending == "&" && !is_awaited && work == last)
+  if (work == commands.rend()) return std::nullopt;
+  const bool is_awaited =
+      std::ranges::any_of(commands.rbegin(), work,
+                          [](const ShellCommand& command) {
+                            return is_among(command.name(), "wait sleep tail read eval source . jobs");
+                          }) ||
+      std::ranges::any_of(commands, [](const ShellCommand& command) {
+        return command.name() == "wait"
+                   ? !command.function.empty()
+                   : command.name() == "trap" && command.words.size() > 1 && command.words[1].text.contains("wait");
+      });
+  if (work->ending == "&" && !is_awaited)
     return script.at(work->line, "failure-hidden", Status::fail,
                      "starts the work in the background, and the job ends at once",
-                     {advice("Take away the &, or add a last line: wait $!")});
+                     {advice("Take away the &, or add a last line: wait")});
+  if (work->ending == "&&" || work->ending == "||" || work->is_conditional) return std::nullopt;
   const bool is_piped = work->ending == "|" && !script.text.contains("pipefail") && !script.text.contains("PIPESTATUS");
-  const bool is_passed_on = std::ranges::any_of(commands, stops_on_failure) ||
-                            before(script.text, "\n").contains(" -e") || script.text.contains("$?") ||
-                            script.text.contains("PIPESTATUS");
+  const bool is_passed_on =
+      std::ranges::any_of(commands, stops_on_failure) ||
+      contains(words(before(script.text, "\n")), true, [](auto word) { return has_letter(word, 'e'); }) ||
+      script.text.contains("$?") || script.text.contains("PIPESTATUS");
   if (!is_piped && (last->line == work->line || is_passed_on || work->ending == "&" ||
                     (last->name() == "exit" && last->words.size() == 1 && last + 1 == work)))
     return std::nullopt;
+  const auto name = name_of(unwrapped(work->words).front().text);
   auto finding =
       script.at(last->line, "failure-hidden", Status::warn,
-                formatted("hides a failure of {} on line {}", name_of(unwrapped(work->words).front().text), work->line),
-                {advice(is_piped ? "Add below the directives: set -eo pipefail" : "Add below the directives: set -e")});
+                formatted("hides a failure of {} on line {}", name.contains('$') ? "the command" : name, work->line),
+                {advice(formatted("{} below the directives: set -e{}",
+                                  is_piped && script.facts.is_dash ? "Make line 1 #!/bin/bash, and add" : "Add",
+                                  is_piped ? "o pipefail" : ""))});
   finding.evidence = {"A job ends with the status of its last command, so Slurm would show COMPLETED."};
   return finding;
 }
@@ -259,7 +224,7 @@ std::optional<Finding> judge_no_request(const ScriptCase& script, const Findings
 void judge_script_body(const ScriptCase& script, Findings& findings) {
   if (script.context.question.is_choosing) return judge_steps(script, findings);
   // What else would be said of the lines that it cuts off is beside the point.
-  if (auto finding = judge_continuations(script)) return findings.push_back(std::move(*finding));
+  if (auto finding = judge_line_ends(script)) return findings.push_back(std::move(*finding));
   const auto add = [&](std::optional<Finding> finding) {
     if (finding) findings.push_back(std::move(*finding));
   };

@@ -3,7 +3,7 @@
 
 #include "model/job_request.hpp"
 #include "rules/rules.hpp"
-#include "script/shell.hpp"
+#include "script/launchers.hpp"
 
 namespace gpuready {
 
@@ -34,6 +34,9 @@ struct ScriptCase {
 };
 
 inline Fix rewritten(int line, const std::string& text) { return advice(formatted("Line {}: {}", line, text)); }
+
+std::optional<Finding> judge_pasting(const ScriptCase& script, const ShellCommand& command);
+std::optional<Finding> judge_line_ends(const ScriptCase& script);
 
 void judge_script_form(const ScriptCase& script, Findings& findings);
 void judge_script_values(const ScriptCase& script, Findings& findings);

@@ -1,10 +1,10 @@
-// What the commands of a job script are for.
+#include "script/launchers.hpp"
+
 #include <array>
 
 #include "base/lists.hpp"
 #include "base/paths.hpp"
 #include "script/sbatch_options.hpp"
-#include "script/shell.hpp"
 
 namespace gpuready {
 namespace {
@@ -14,13 +14,16 @@ std::size_t values_after(std::string_view launcher, std::string_view option) {
   if (option.contains('=') && option.starts_with("--")) return 0;
   if (launcher == "srun") {
     const auto known = option.starts_with("--") ? options_starting(option.substr(2)) : std::vector<SbatchOption>{};
+    // srun's own, those of common plugins, and those that other names start with.
+    if (is_among(
+            option,
+            "-W -r -T --wait --relative --threads --jobid --mpi --cpu-bind --cpu_bind --prolog --epilog "
+            "--task-prolog --task-epilog --het-group --slurmd-debug --msg-timeout --environment "
+            "--container --container-image --container-mounts --container-name --container-workdir --container-env "
+            "--ntasks --gpus --gres --mem --export --time"))
+      return 1;
     if (option.size() == 2) return option_lettered(option[1]).value_or(SbatchOption{}).value == Value::required ? 1 : 0;
-    const bool has_value = known.size() == 1 && known.front().value == Value::required;
-    return has_value ||
-                   contains(std::array{"--mpi", "--cpu-bind", "--cpu_bind", "--ntasks", "--gpus", "--gres", "--mem"},
-                            option)
-               ? 1
-               : 0;
+    return known.size() == 1 && known.front().value == Value::required ? 1 : 0;
   }
   if (launcher == "taskset" || launcher == "setsid" || launcher == "chrt") return 0;
   if (contains(std::array{"-mca", "--mca", "-genv", "-env"}, option)) return 2;
@@ -29,6 +32,30 @@ std::size_t values_after(std::string_view launcher, std::string_view option) {
                                                           "bind-to rank-by wdir npernode d depth cpu-bind bootstrap"
                                                         : "u unset C chdir n o f s k c N m");
   return contains(valued, name) ? 1 : 0;
+}
+
+// Of the first word, written as -xVALUE, --name=VALUE or with VALUE as the next word.
+std::optional<ShellWord> option_value(std::span<const ShellWord> words, std::string_view names) {
+  const auto& [raw, text] = words.front();
+  if (is_among(text, names)) return words.size() > 1 ? std::optional(words[1]) : std::nullopt;
+  if (is_among(before(text, "="), names)) return ShellWord{std::string(after(raw, "=")), std::string(after(text, "="))};
+  if (text.size() > 2 && is_among(text.substr(0, 2), names)) return ShellWord{raw.substr(2), text.substr(2)};
+  return std::nullopt;
+}
+
+void apply_option(std::string_view launcher, std::span<const ShellWord> words, LauncherChanges& changes) {
+  const auto* moving = launcher == "env" ? "-C --chdir" : launcher == "srun" ? "-D --chdir" : "-wdir --wdir";
+  if (auto folder = option_value(words, moving)) changes.folder = std::move(folder);
+  if (const auto list = launcher == "srun" ? option_value(words, "--export") : std::nullopt) {
+    for (const auto item : split(list->text, ',')) {
+      if (item.contains('=')) changes.assignments.push_back({std::string(item), std::string(item)});
+    }
+  }
+  if (launcher == "srun" && option_value(words, "--container --container-image --container-name --environment"))
+    changes.enters_container = true;
+  if (launcher != "env") return;
+  if (const auto name = option_value(words, "-u --unset")) changes.unset.push_back(name->text);
+  changes.clears = changes.clears || is_among(words.front().text, "- -i --ignore-environment");
 }
 
 }  // namespace
@@ -48,12 +75,13 @@ std::span<const ShellWord> unwrapped(std::span<const ShellWord> words) {
       words = words.subspan(4);
       continue;
     }
-    const auto divider = std::ranges::find(words, "--", &ShellWord::text);
-    if (name == "gpuready" && words.size() > 1 && words[1].text == "run" && divider != words.end()) {
+    const auto divider = name == "gpuready" ? std::ranges::find(words, "--", &ShellWord::text) : words.end();
+    if (words.size() > 1 && words[1].text == "run" && divider != words.end()) {
       words = {divider + 1, words.end()};
       continue;
     }
-    if (!contains(launchers, name)) break;
+    const bool only_runs = name == "command" && words.size() > 1 && !words[1].text.starts_with('-');
+    if (!contains(launchers, name) && !only_runs) break;
     std::size_t next = 1;
     while (next < words.size() && (words[next].text.starts_with('-') || words[next].text.contains('=')))
       next += 1 + (words[next].text.starts_with('-') ? values_after(name, words[next].text) : 0);
@@ -63,28 +91,52 @@ std::span<const ShellWord> unwrapped(std::span<const ShellWord> words) {
   return words;
 }
 
-bool VariableChanges::removes(std::string_view name) const { return clears || contains(unset, name); }
+bool LauncherChanges::removes(std::string_view name) const { return clears || contains(unset, name); }
 
-VariableChanges changes_by_env(std::span<const ShellWord> words) {
-  VariableChanges changes;
-  bool is_envs = false;
+LauncherChanges changes_by_launchers(std::span<const ShellWord> words) {
+  LauncherChanges changes;
+  std::string_view launcher;
   const auto own = words.first(words.size() - unwrapped(words).size());
-  for (auto word = own.begin(); word != own.end(); ++word) {
-    const auto& text = word->text;
-    if (!is_envs || (!text.starts_with('-') && !text.contains('='))) {
-      is_envs = name_of(text) == "env";
-    } else if (!text.starts_with('-')) {
-      changes.assignments.push_back(*word);
-    } else if (values_after("env", text) == 1 && word + 1 != own.end()) {
-      ++word;
-      if (is_among(text, "-u --unset")) changes.unset.push_back(word->text);
-    } else if (text.starts_with("-u") || text.starts_with("--unset=")) {
-      changes.unset.emplace_back(text.starts_with("-u") ? text.substr(2) : after(text, "="));
-    } else {
-      changes.clears = changes.clears || is_among(text, "- -i --ignore-environment");
+  for (std::size_t index = 0; index < own.size(); ++index) {
+    const auto& text = own[index].text;
+    if (text.starts_with('-')) {
+      apply_option(launcher, own.subspan(index), changes);
+      if (is_among(launcher, "env srun")) index += values_after(launcher, text);
+    } else if (!text.contains('=')) {
+      launcher = is_digit((text + " ")[0]) ? launcher : name_of(text);
+    } else if (launcher == "env") {
+      changes.assignments.push_back(own[index]);
     }
   }
   return changes;
+}
+
+std::optional<ManagedCall> read_managed_call(std::span<const ShellWord> words) {
+  if (words.size() < 2 || words[1].text != "run") return std::nullopt;
+  ManagedCall call{.manager = name_of(words[0].text)};
+  if (is_among(call.manager, "uv pixi poetry pipenv hatch pdm")) return call;
+  call.is_conda = is_among(call.manager, "conda mamba micromamba $CONDA_EXE $MAMBA_EXE");
+  if (!call.is_conda) return std::nullopt;
+  for (words = words.subspan(2); !words.empty() && words.front().text.starts_with('-');) {
+    if (auto name = option_value(words, "-n --name -p --prefix")) call.environment = std::move(name);
+    const bool has_value = is_among(words.front().text, "-n --name -p --prefix --cwd -r --root-prefix -a -e --env");
+    words = words.subspan(has_value && words.size() > 1 ? 2 : 1);
+  }
+  call.command = words;
+  return call;
+}
+
+std::size_t torchrun_length(std::span<const ShellWord> words) {
+  const auto inner = !words.empty() && name_of(words.front().text) == "env" ? unwrapped(words) : words;
+  const auto skipped = words.size() - inner.size();
+  const auto program = inner.empty() ? "" : name_of(inner.front().text);
+  if (program == "torchrun") return skipped + 1;
+  for (std::size_t index = 1; program.starts_with("python") && index + 1 < inner.size(); ++index) {
+    if (inner[index].text == "-m" && is_among(inner[index + 1].text, "torch.distributed.run torch.distributed.launch"))
+      return skipped + index + 2;
+    if (!inner[index].text.starts_with('-')) break;
+  }
+  return 0;
 }
 
 std::optional<int> processes_on_node(std::span<const ShellWord> words, bool counts_mpi) {
@@ -105,20 +157,14 @@ bool is_housekeeping(std::string_view command) {
       "echo printf date hostname pwd cd pushd popd ls set export unset ulimit umask trap true : [ [[ test sleep which "
       "type command kill pkill module ml source . conda mamba micromamba deactivate nvidia-smi rocm-smi xpu-smi hl-smi "
       "scontrol squeue sacct sstat seff jobstats printenv uname whoami id lscpu free df local declare readonly shopt "
-      "read "
-      "shift exit return wait mkdir rm cp mv rsync tee cat grep head tail sed awk cut sort tr paste gpuready eval");
+      "read shift exit return wait mkdir rm cp mv rsync tee cat grep head tail sed awk cut sort tr paste gpuready eval "
+      "(( continue break mapfile readarray let getopts alias unalias typeset dirs hash jobs disown false times");
   return command.empty() || contains(names, name_of(command));
 }
 
-std::string interpreter_of(std::string_view script) {
-  for (const auto word : words(after(before(script, "\n"), "#!"))) {
-    if (name_of(word) != "env" && !word.starts_with('-')) return std::string(name_of(word));
-  }
-  return "bash";
-}
-
-bool is_bourne_shell(std::string_view interpreter) {
-  return contains(std::array{"bash", "sh", "dash", "zsh", "ksh"}, interpreter);
+bool is_work(std::span<const ShellWord> words) {
+  const auto inner = unwrapped(words);
+  return !inner.empty() && (!is_housekeeping(inner.front().text) || read_managed_call(inner));
 }
 
 }  // namespace gpuready

@@ -4,16 +4,12 @@
 #include <utility>
 
 #include "base/lists.hpp"
+#include "base/paths.hpp"
 
 namespace gpuready {
 namespace {
 
 constexpr std::string_view name_letters = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_";
-
-bool is_assignment(std::string_view raw) {
-  const auto end = raw.find_first_not_of(name_letters);
-  return end > 0 && end != std::string_view::npos && (raw[end] == '=' || raw.substr(end).starts_with("+="));
-}
 
 class Parser {
  public:
@@ -27,6 +23,11 @@ class Parser {
 
  private:
   enum class Block : std::uint8_t { branch, selection, group, function, parentheses };
+
+  struct HereDocument {
+    std::string marker;
+    bool drops_tabs;
+  };
 
   char take() {
     const char letter = rest_.empty() ? '\0' : rest_.front();
@@ -55,22 +56,45 @@ class Parser {
     for (const auto* ending : {"&&", "||", "|&", "|", "&", ";"}) {
       if (take(ending)) return end_command(ending == std::string_view("|&") ? "|" : ending);
     }
-    if (rest_.starts_with("((")) return take(), skip_to(')', 0);
+    if (rest_.starts_with("((")) return take_arithmetic();
     if (take("(")) return open_parenthesis();
     if (take(")")) return close_parenthesis();
     add_word(line_);
   }
 
+  void take_arithmetic() {
+    if (command_.words.empty()) command_.line = line_;
+    command_.words.push_back({"((", "(("});
+    take();
+    skip_to(')', 0);
+  }
+
+  // Between [[ and ]], the shell's operators are the test's own.
+  void skip_test() {
+    const int opened = line_;
+    while (!rest_.empty()) {
+      if (take("]]")) return;
+      std::string_view(" \t\r\n;&|()<>").contains(rest_.front()) ? void(take()) : void(take_word());
+    }
+    note_unclosed(opened);
+  }
+
   void end_line() {
     end_command(";");
-    for (const auto& marker : std::exchange(here_markers_, {})) {
-      for (bool is_over = false; !is_over && !rest_.empty();) {
-        const auto line = before(rest_, "\n");
-        is_over = trim(line) == marker;
-        rest_.remove_prefix(line.size());
-        take();
-      }
+    for (const auto& document : std::exchange(documents_, {})) skip_document(document);
+  }
+
+  void skip_document(const HereDocument& document) {
+    int nearly = 0;
+    while (!rest_.empty()) {
+      auto line = before(rest_, "\n");
+      rest_.remove_prefix(line.size());
+      if (nearly == 0 && trim(line) == document.marker) nearly = line_;
+      take();
+      while (document.drops_tabs && line.starts_with('\t')) line.remove_prefix(1);
+      if (before(line, "\r") == document.marker) return;
     }
+    script_.marker_line = std::max(script_.marker_line, nearly);
   }
 
   bool take_redirection() {
@@ -82,7 +106,8 @@ class Parser {
       rest_.remove_prefix(digits + sign.size());
       while (rest_.starts_with(' ') || rest_.starts_with('\t')) take();
       auto target = take_word();
-      if (sign == "<<" || sign == "<<-") here_markers_.push_back(std::move(target.text));
+      if (sign == "<<" || sign == "<<-") documents_.push_back({target.text, sign == "<<-"});
+      if (sign.contains('>') && sign != ">&") outputs_.push_back(std::move(target));
       return true;
     }
     return false;
@@ -138,7 +163,7 @@ class Parser {
         text += rest_.substr(0, slot);
         rest_.remove_prefix(slot);
       } else if (take("<(") || take(">(") ||
-                 (text.find_last_of("=!@") + 1 == text.size() && !text.empty() && take("("))) {
+                 (text.find_last_of("=!@+*?") + 1 == text.size() && !text.empty() && take("("))) {
         skip_to(')', 0);
         text += "$(...)";
       } else if (std::string_view(" \t\r\n;&|()<>").contains(rest_.front())) {
@@ -156,20 +181,36 @@ class Parser {
 
   bool take_keyword(std::string_view word) {
     if (contains(std::array{"if", "while", "until", "for", "select"}, word)) {
-      blocks_.push_back(Block::branch);
+      open_block(Block::branch);
       return word != "for" && word != "select";
     }
-    if (word == "case") blocks_.push_back(Block::selection);
-    if (word == "{") blocks_.push_back(std::exchange(awaits_body_, false) ? Block::function : Block::group);
-    if (word == "{" && is_alternative_) blocks_.back() = Block::branch;
+    if (word == "case") open_block(Block::selection);
+    if (word == "{")
+      open_block(std::exchange(awaits_body_, false) ? Block::function : is_alternative_ ? Block::branch : Block::group);
     if (word == "fi" || word == "done" || word == "esac" || word == "}") close_block();
     return contains(std::array{"then", "else", "elif", "do", "!", "{", "}", "fi", "done", "esac"}, word);
+  }
+
+  void open_block(Block block) {
+    blocks_.push_back(block);
+    block_starts_.push_back(script_.commands.size());
   }
 
   void close_block() {
     if (blocks_.empty()) return;
     if (blocks_.back() == Block::function) function_.clear();
+    closed_start_ = block_starts_.back();
+    if (blocks_.back() == Block::parentheses) make_subshell();
     blocks_.pop_back();
+    block_starts_.pop_back();
+  }
+
+  // Of the block that has just closed.
+  void make_subshell() {
+    const auto first = std::exchange(closed_start_, std::string::npos);
+    if (first >= script_.commands.size()) return;
+    ++script_.commands[first].opens;
+    ++script_.commands.back().closes;
   }
 
   void add_word(int line) {
@@ -180,6 +221,7 @@ class Parser {
       if (blocks_.size() < 256 && take_keyword(word.raw)) return;
       command_.line = line;
     }
+    if (is_first && word.raw == "[[") skip_test();
     (is_first && is_assignment(word.raw) ? command_.assignments : command_.words).push_back(std::move(word));
   }
 
@@ -191,8 +233,7 @@ class Parser {
 
   void open_parenthesis() {
     if (!command_.words.empty() && (take(")") || take(" )"))) return begin_function();
-    if (blocks_.size() < 256)
-      blocks_.push_back(std::exchange(awaits_body_, false) ? Block::function : Block::parentheses);
+    if (blocks_.size() < 256) open_block(std::exchange(awaits_body_, false) ? Block::function : Block::parentheses);
   }
 
   void close_parenthesis() {
@@ -210,17 +251,28 @@ class Parser {
     const bool is_empty = command.words.empty() && command.assignments.empty();
     // What follows a block applies to all of it.
     if (is_empty && ending != ";" && !script_.commands.empty()) script_.commands.back().ending = ending;
+    if (is_empty && (ending == "|" || ending == "&")) make_subshell();
+    if (is_empty && !script_.commands.empty()) append(script_.commands.back().outputs, std::exchange(outputs_, {}));
     if (is_empty && ending == ";") return;
+    closed_start_ = std::string::npos;
     const bool in_selection = !blocks_.empty() && blocks_.back() == Block::selection;
+    const bool leaves = is_among(command.name(), "exit return");
     command.function = function_;
-    command.is_conditional = is_alternative_ || contains(blocks_, Block::branch) || contains(blocks_, Block::selection);
-    command.is_apart = is_piped_ || ending == "|" || contains(blocks_, Block::parentheses);
+    // No script is written to end whenever its work succeeds, so the && before an exit follows a test.
+    command.is_conditional = is_alternative_ || (leaves && is_chained_) || contains(blocks_, Block::branch) ||
+                             contains(blocks_, Block::selection);
+    command.is_piped = is_piped_ || ending == "|";
     command.ending = ending;
+    command.outputs = std::exchange(outputs_, {});
     is_piped_ = ending == "|";
-    const bool is_test = contains(std::array{"[", "[[", "test", "command", "which", "type"}, command.name());
-    is_alternative_ = ending == "||" || (ending == "&&" && (is_test || is_alternative_));
-    const bool is_heading =
-        contains(std::array{"for", "case", "select"}, command.name()) || (in_selection && is_piped_);
+    is_chained_ = ending == "&&";
+    const bool is_test = is_among(command.name(), "[ [[ (( test command which type hash grep");
+    is_alternative_ = ending == "||" || (is_chained_ && (is_test || is_alternative_));
+    if (leaves && blocks_.empty() && !command.is_conditional && !command.is_piped) {
+      script_.last_line = command.line;
+      rest_ = {};
+    }
+    const bool is_heading = is_among(command.name(), "for case select") || (in_selection && is_piped_);
     if (!is_empty && !is_heading) script_.commands.push_back(std::move(command));
   }
 
@@ -230,14 +282,24 @@ class Parser {
   ShellScript script_;
   ShellCommand command_;
   std::vector<Block> blocks_;
-  Strings here_markers_;
+  // The index of the first command of each, and of the one that closed last.
+  std::vector<std::size_t> block_starts_;
+  std::size_t closed_start_ = std::string::npos;
+  std::vector<HereDocument> documents_;
+  std::vector<ShellWord> outputs_;
   std::string function_;
   bool awaits_body_ = false;
   bool is_piped_ = false;
+  bool is_chained_ = false;
   bool is_alternative_ = false;
 };
 
 }  // namespace
+
+bool is_assignment(std::string_view raw) {
+  const auto end = raw.find_first_not_of(name_letters);
+  return end > 0 && end != std::string_view::npos && (raw[end] == '=' || raw.substr(end).starts_with("+="));
+}
 
 ShellScript parse_shell(std::string_view text) { return Parser(text).parse(); }
 
@@ -264,6 +326,17 @@ std::size_t slot_length(std::string_view text) {
                        trim(before(rest.substr(0, 64), "\n")).find_first_of(name_letters) == 0;
   const bool is_upper = text.substr(0, end).find_first_of(name_letters.substr(26, 26)) == std::string_view::npos;
   return is_file || rest.starts_with("/dev/") || (!is_upper && rest.find_first_of(name_letters) == 0) ? 0 : end + 1;
+}
+
+std::string interpreter_of(std::string_view script) {
+  for (const auto word : words(after(before(script, "\n"), "#!"))) {
+    if (name_of(word) != "env" && !word.starts_with('-')) return std::string(name_of(word));
+  }
+  return "bash";
+}
+
+bool is_bourne_shell(std::string_view interpreter) {
+  return contains(std::array{"bash", "sh", "dash", "zsh", "ksh"}, interpreter);
 }
 
 }  // namespace gpuready

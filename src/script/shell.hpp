@@ -1,8 +1,6 @@
 // Enough of the shell's grammar to list a script's simple commands. Nothing is run or expanded.
 #pragma once
 
-#include <span>
-
 #include "base/text.hpp"
 
 namespace gpuready {
@@ -24,10 +22,15 @@ struct ShellCommand {
   std::vector<ShellWord> words;
   // The function whose body it is in.
   std::string function;
-  // In an if, a case or a loop, or after ||.
+  // The files that its output is redirected to.
+  std::vector<ShellWord> outputs;
+  // In an if, a case or a loop, after ||, or after a test and &&.
   bool is_conditional = false;
-  // In a pipeline or in parentheses, so that it cannot change the script's own variables.
-  bool is_apart = false;
+  // In a pipeline, so that it cannot change the script's own variables.
+  bool is_piped = false;
+  // How many subshells begin and end with it.
+  int opens = 0;
+  int closes = 0;
   // The operator after it: ";", "&", "|", "&&" or "||".
   std::string ending;
 
@@ -40,9 +43,14 @@ struct ShellScript {
   std::vector<int> comment_lines;
   // Where a quote or bracket opens that is never closed, or 0.
   int unclosed_line = 0;
+  // Where blanks keep a here-document's marker from ending it, or 0.
+  int marker_line = 0;
+  // Of the `exit` or `return` past which the shell does not read, or 0.
+  int last_line = 0;
 };
 
 ShellScript parse_shell(std::string_view text);
+bool is_assignment(std::string_view raw);
 
 // One word of a script, quoted so that it arrives intact and no linter takes it for a mistake.
 std::string script_word(std::string_view text);
@@ -50,28 +58,12 @@ std::string script_word(std::string_view text);
 // The length of the "<NAME>" that the text starts with, or 0. A redirection such as "<in >out" is none.
 std::size_t slot_length(std::string_view text);
 
-// Arguments that a shell has already expanded.
-std::vector<ShellWord> as_shell_words(const Strings& arguments);
-// The command that is really started: what is left after srun, mpirun, env, time and their options.
-std::span<const ShellWord> unwrapped(std::span<const ShellWord> words);
-
-// What an `env` among those launchers does to the command's variables.
-struct VariableChanges {
-  bool clears = false;
-  Strings unset;
-  std::vector<ShellWord> assignments;
-
-  [[nodiscard]] bool removes(std::string_view name) const;
-};
-VariableChanges changes_by_env(std::span<const ShellWord> words);
-
-// How many torchrun would start, or with `counts_mpi` mpirun too.
-std::optional<int> processes_on_node(std::span<const ShellWord> words, bool counts_mpi);
-// It does no work of its own, as echo and cd do not.
-bool is_housekeeping(std::string_view command);
-
 // The interpreter's name in the first line, behind env if need be.
 std::string interpreter_of(std::string_view script);
 bool is_bourne_shell(std::string_view interpreter);
+// Whether a word such as -le switches that one-letter option on.
+inline bool has_letter(std::string_view word, char letter) {
+  return word.starts_with('-') && !word.starts_with("--") && word.contains(letter);
+}
 
 }  // namespace gpuready

@@ -16,15 +16,23 @@ constexpr std::size_t largest_script_bytes = 4U << 20U;
 constexpr int most_lines = 20000;
 
 void look_at_header(Files& files, const std::string& text, ScriptFacts& facts) {
-  facts.sh_is_bash = name_of(files.real_path("/bin/sh")) == "bash";
   const auto first = words(text.starts_with("#!") ? before(text, "\n").substr(2) : "");
   const auto name = interpreter_of(text);
+  facts.is_dash = name == "dash" || (name == "sh" && name_of(files.real_path("/bin/sh")) != "bash");
   if (!first.empty() && (!files.is_program(std::string(first[0])) &&
                          (first[0].starts_with('/') || first[0].contains('/') || name == first[0]))) {
     facts.problems.push_back({.fault = StepFault::interpreter_missing,
                               .line = 1,
                               .what = formatted("names the interpreter {}, which does not exist", first[0]),
-                              .better = "#!/bin/bash"});
+                              .fix = "Line 1: #!/bin/bash"});
+  } else if (first.size() > 2 && (name_of(first[0]) == "env" ? !has_letter(first[1], 'S') : is_bourne_shell(name))) {
+    const auto line = trim(before(text, "\n").substr(2));
+    facts.problems.push_back(
+        {.fault = StepFault::interpreter_missing,
+         .line = 1,
+         .what = formatted("gives {} several words, which Linux passes on as one", name_of(first[0])),
+         .fix = formatted("Line 1: #!/usr/bin/env -S {}",
+                          name_of(first[0]) == "env" ? trim(line.substr(first[0].size())) : line)});
   }
   for (const auto& job : read_header(text).parts) {
     const std::string base(job["chdir"] != nullptr ? job.value("chdir") : ".");
@@ -39,32 +47,47 @@ void look_at_header(Files& files, const std::string& text, ScriptFacts& facts) {
   }
 }
 
-// bash -n parses and runs nothing. It cannot know what `shopt` would switch on, so extended patterns are allowed.
-void ask_bash(const std::string& text, ScriptFacts& facts) {
-  if (!is_among(interpreter_of(text), "bash sh") || text.contains("expand_aliases")) return;
-  Invocation invocation{.command = {"/bin/bash", "--norc", "--noprofile", "-O", "extglob", "-n"},
-                        .input = text,
-                        .deadline = std::chrono::seconds(2)};
+std::optional<Completion> ask_shell(Strings command, std::string input) {
+  Invocation invocation{.command = std::move(command), .input = std::move(input), .deadline = std::chrono::seconds(2)};
   for (const auto& [name, value] : all_variables().values) invocation.variables[name] = std::nullopt;
-  const auto ended = run_program(invocation);
-  if (!ended || ended->status != 2) return;
-  for (const auto message : words(ended->errors, "\n")) {
-    const auto line = parse_number(before(after(message, "line "), ":"));
-    const auto reason = after(after(message, "line "), ": ");
-    if (!line || reason.starts_with("warning")) continue;
-    // The shell reads no further than an exit, and some scripts keep notes or data after it.
-    const auto is_end = [&](const ShellCommand& command) {
-      return command.name() == "exit" && command.line < line && !command.is_conditional && command.function.empty();
-    };
-    const auto lines = static_cast<int>(std::ranges::count(trim(text), '\n')) + 1;
-    if (std::ranges::none_of(parse_shell(text).commands, is_end)) {
-      facts.problems.push_back({.fault = StepFault::syntax,
-                                .line = std::min(*line, lines),
-                                .what = "is where bash would stop",
-                                .evidence = formatted("It says: {}.", reason.substr(0, 80))});
+  auto ended = run_program(invocation);
+  return ended && ended->status == 2 ? std::optional(std::move(*ended)) : std::nullopt;
+}
+
+// With -n a shell parses and runs nothing. bash cannot know what `shopt` would switch on, so patterns are extended.
+void check_syntax(const std::string& text, ScriptFacts& facts) {
+  if (!is_among(interpreter_of(text), "bash sh dash") || text.contains("expand_aliases")) return;
+  const auto script = parse_shell(text);
+  const auto add = [&](int line, std::string what, std::string evidence, const char* fix) {
+    facts.problems.push_back({StepFault::syntax, line, std::move(what), std::move(evidence), fix});
+  };
+  const auto first_error = [&](Strings command, const char* shell, const char* fix) {
+    const auto ended = ask_shell(std::move(command), text);
+    for (const auto message : words(ended ? std::string_view(ended->errors) : "", "\n")) {
+      // "bash: line 4: REASON" or "sh: 4: REASON"
+      const auto place = before(after(message, ": "), ":");
+      const auto line = parse_number(place.starts_with("line ") ? place.substr(5) : place);
+      const auto reason = after(after(message, ": "), ": ");
+      if (!line || reason.starts_with("warning")) continue;
+      // Some scripts keep notes or data after an exit.
+      if (script.last_line == 0 || line <= script.last_line) {
+        add(std::min(*line, static_cast<int>(std::ranges::count(trim(text), '\n')) + 1),
+            formatted("is where {} would stop", shell), formatted("It says: {}.", reason.substr(0, 80)), fix);
+      }
+      return true;
     }
+    return false;
+  };
+  const auto* use_bash = "Line 1: #!/bin/bash";
+  if (first_error({"/bin/bash", "--norc", "--noprofile", "-O", "extglob", "-n"}, "bash", "") || !facts.is_dash ||
+      first_error({"/bin/sh", "-n"}, "this system's sh", use_bash))
     return;
-  }
+  const auto setting = std::ranges::find_if(script.commands, [](const ShellCommand& command) {
+    return command.name() == "set" && !command.is_conditional && command.closes == 0 &&
+           contains(command.words, "pipefail", &ShellWord::text);
+  });
+  if (setting != script.commands.end() && ask_shell({"/bin/sh", "-c", "set -o pipefail"}, ""))
+    add(setting->line, "sets pipefail, which this system's sh does not have", "", use_bash);
 }
 
 }  // namespace
@@ -107,7 +130,7 @@ void collect_script(const Request& request, Reporter& reporter) {
   // The directives can be judged even if a module hangs.
   reporter.publish(snapshot);
   follow_script(files, text, request, reporter, facts);
-  if (!request.draft) ask_bash(text, facts);
+  if (!request.draft) check_syntax(text, facts);
   reporter.publish(snapshot);
 }
 

@@ -65,7 +65,7 @@ bool ShellState::assign(const ShellWord& assignment, bool is_sure) {
 bool ShellState::prepare(const ShellCommand& command) {
   bool is_known = true;
   for (const auto& assignment : command.assignments) is_known = assign(assignment, true) && is_known;
-  const auto changes = changes_by_env(command.words);
+  const auto changes = changes_by_launchers(command.words);
   // The shell expands env's words before env removes anything.
   const auto earlier = *this;
   std::erase_if(variables.values, [&](const auto& pair) {
@@ -77,6 +77,7 @@ bool ShellState::prepare(const ShellCommand& command) {
     is_known = state.assign(assignment, true) && is_known;
     variables.values[name] = state.variables[name];
   }
+  if (changes.folder) change_folder(earlier.expand(*changes.folder));
   return is_known;
 }
 

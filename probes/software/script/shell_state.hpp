@@ -3,7 +3,7 @@
 
 #include "base/files.hpp"
 #include "probes/software/python/interpreter.hpp"
-#include "script/shell.hpp"
+#include "script/launchers.hpp"
 
 namespace gpuready {
 
@@ -18,7 +18,8 @@ class ShellState {
   [[nodiscard]] std::optional<Strings> expand(std::span<const ShellWord> words) const;
   // False if it gives a search path a value that is unknown.
   bool assign(const ShellWord& assignment, bool is_sure);
-  // Makes the changes that hold only for this command: its assignments, and those of `env`. False as for assign.
+  // Makes the changes that hold only for this command: its assignments, and those of its launchers. False as for
+  // assign.
   bool prepare(const ShellCommand& command);
   void change_folder(const std::optional<std::string>& folder);
   // From the current folder, or else the script's. Nothing if the current folder is unknown.

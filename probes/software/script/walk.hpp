@@ -1,0 +1,62 @@
+// What is known part of the way through a script, and how a step says what it could not follow.
+#pragma once
+
+#include "collect/probe.hpp"
+#include "probes/software/script/modules.hpp"
+#include "probes/software/script/shell_state.hpp"
+
+namespace gpuready {
+
+// All that a subshell inherits, and cannot pass back.
+struct Shell {
+  ShellState state;
+  ModuleSystem modules;
+  bool is_python_known = true;
+  bool is_module_path_own = false;
+  bool has_conda = false;
+  bool has_read_start_up = false;
+  // `set -u` is on.
+  bool minds_unset = false;
+  // Why the Python on PATH may not be the job's, unless the script puts another before `doubted_path`.
+  std::string python_doubt;
+  std::string doubted_path;
+};
+
+struct Walk {
+  Files& files;
+  Reporter& reporter;
+  ScriptFacts& facts;
+  Shell shell;
+  std::string interpreter;
+  int line = 0;
+  // The current command is sure to run.
+  bool is_sure = true;
+  // It has || and another way after it, so a failure only sets `has_failed`.
+  bool has_fallback = false;
+  bool has_failed = false;
+  int module_commands = 0;
+  std::string activated;
+  // A container, or a tool that brings its own environment.
+  bool starts_other_software = false;
+  // Something was installed since the last activation, which outlasts the shell that did it.
+  bool has_changed_environment = false;
+  // An earlier command may have made anything. Otherwise only these were, where "*" stands for what is unknown.
+  bool has_made_anything = false;
+  Strings made_files;
+  Strings made_folders;
+
+  void note(StepProblem problem);
+  // The libraries that will be found are in doubt from here on.
+  void blur(std::string what);
+  // So is which Python will run.
+  void unfollowed(std::string what);
+  void doubt_python(std::string why);
+  // Whether the script itself deals with this step's failure.
+  bool falls_back() { return has_failed = has_fallback; }
+  void missing(const std::string& path, std::string what);
+
+  void note_made(std::span<const ShellWord> paths, Strings& list) const;
+  [[nodiscard]] bool may_have_made(std::string_view path, const Strings& list) const;
+};
+
+}  // namespace gpuready
