@@ -57,7 +57,7 @@ void source_start_up(Walk& walk, const std::string& path) {
 // The shell looks on PATH first.
 std::optional<std::string> locate_sourced(Walk& walk, const std::string& typed) {
   for (const auto folder : words(typed.contains('/') ? "" : walk.shell.state.variables["PATH"], ":")) {
-    const auto path = path_in(folder, typed);
+    auto path = path_in(folder, typed);
     if (walk.files.exists(path) && !walk.files.is_folder(path)) return path;
   }
   return walk.shell.state.locate(typed);
