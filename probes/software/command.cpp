@@ -6,6 +6,7 @@
 #include "probes/software/probe.hpp"
 #include "probes/software/python/imports.hpp"
 #include "probes/software/python/interpreter.hpp"
+#include "script/containers.hpp"
 #include "script/launchers.hpp"
 
 namespace gpuready {
@@ -58,8 +59,11 @@ std::size_t wrapper_length(Files& files, const Strings& command, const Variables
   const auto python = std::ranges::find_if(command, [&](const std::string& word) {
     return (name_of(word).starts_with("python") || name_of(word) == "torchrun") && files.is_program(locate(word));
   });
-  if (python == command.begin() || python == command.end() || contains(std::span(command.begin(), python), "run") ||
-      is_housekeeping(command[0]))
+  if (python == command.begin() || command.end() - python < 2) return 0;
+  // These find another Python than the one on PATH here, or only name it.
+  const auto name = name_of(command[0]);
+  if (is_container_runtime(name) || is_among(name, "ssh uv virtualenv pgrep ln") || is_housekeeping(name) ||
+      contains(std::span(command.begin(), python), "run"))
     return 0;
   const auto first = classify_program(files, locate(command[0]), variables).kind;
   return first == ProgramKind::own || first == ProgramKind::system ? python - command.begin() : 0;

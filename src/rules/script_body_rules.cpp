@@ -133,6 +133,21 @@ bool does_work(const ShellCommand& command) {
   return command.function.empty() && is_work(command.words) && !command.name().starts_with('-');
 }
 
+bool takes_time(const ShellCommand& command) {
+  const auto inner = unwrapped(command.words);
+  const auto is_started = [](const ShellWord& word) {
+    const auto program = words(after(word.text, "=$("));
+    return !program.empty() && !is_housekeeping(program.front());
+  };
+  return inner.empty() ? std::ranges::any_of(command.assignments, is_started)
+                       : is_among(inner.front().text, "wait sleep tail read eval source . jobs");
+}
+
+bool waits_later(const ShellCommand& command) {
+  if (command.name() == "trap") return command.words.size() > 1 && command.words[1].text.contains("wait");
+  return command.name() == "wait" && !command.function.empty();
+}
+
 std::optional<Finding> judge_ending(const ScriptCase& script) {
   const auto& commands = script.shell.commands;
   const auto work = std::ranges::find_if(commands.rbegin(), commands.rend(), does_work);
@@ -144,15 +159,7 @@ std::optional<Finding> judge_ending(const ScriptCase& script) {
   };
   if (work == commands.rend()) return std::nullopt;
   const bool is_awaited =
-      std::ranges::any_of(commands.rbegin(), work,
-                          [](const ShellCommand& command) {
-                            return is_among(command.name(), "wait sleep tail read eval source . jobs");
-                          }) ||
-      std::ranges::any_of(commands, [](const ShellCommand& command) {
-        return command.name() == "wait"
-                   ? !command.function.empty()
-                   : command.name() == "trap" && command.words.size() > 1 && command.words[1].text.contains("wait");
-      });
+      std::any_of(commands.rbegin(), work, takes_time) || std::ranges::any_of(commands, waits_later);
   if (work->ending == "&" && !is_awaited)
     return script.at(work->line, "failure-hidden", Status::fail,
                      "starts the work in the background, and the job ends at once",

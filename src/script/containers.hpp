@@ -23,6 +23,10 @@ struct ContainerCall {
   std::string folder;
 };
 
+inline bool is_container_runtime(std::string_view program) {
+  return is_among(program, "apptainer singularity docker podman podman-hpc shifter enroot ch-run sarus udocker uenv");
+}
+
 // From "apptainer exec --nv image.sif python train.py". Nothing if the words start no such container.
 std::optional<ContainerCall> read_container_call(const Strings& command);
 

@@ -71,7 +71,8 @@ std::span<const ShellWord> unwrapped(std::span<const ShellWord> words) {
   while (!words.empty()) {
     const auto name = name_of(words.front().text);
     // bash -c 'setting && exec "$@"' NAME COMMAND...
-    if (name == "bash" && words.size() > 4 && words[1].text == "-c" && words[2].raw.contains("\"$@\"")) {
+    if (name == "bash" && words.size() > 4 && words[1].text == "-c" && words[2].raw.contains("\"$@\"") &&
+        !words[2].raw.contains("activate") && !words[2].raw.contains("module ")) {
       words = words.subspan(4);
       continue;
     }

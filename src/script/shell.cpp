@@ -22,7 +22,13 @@ class Parser {
   }
 
  private:
-  enum class Block : std::uint8_t { branch, selection, group, function, parentheses };
+  enum class Kind : std::uint8_t { branch, selection, group, function };
+
+  struct Block {
+    Kind kind;
+    bool has_parentheses;
+    std::size_t first_command;
+  };
 
   struct HereDocument {
     std::string marker;
@@ -122,7 +128,7 @@ class Parser {
       const bool is_code = closer == ')';
       if (letter == '\\' && closer != '\'') take();
       if (closer == '\'' || closer == '`') continue;
-      if (is_code && letter == '#' && (previous == ' ' || previous == '\n'))
+      if (is_code && letter == '#' && std::string_view(" \t\n").contains(previous))
         rest_.remove_prefix(before(rest_, "\n").size());
       if (letter == '"' || (letter == '\'' && closer != '"')) skip_to(letter, depth + 1);
       if (letter == '(' && (is_code || previous == '$')) skip_to(')', depth + 1);
@@ -181,28 +187,34 @@ class Parser {
 
   bool take_keyword(std::string_view word) {
     if (contains(std::array{"if", "while", "until", "for", "select"}, word)) {
-      open_block(Block::branch);
+      open_block(Kind::branch);
       return word != "for" && word != "select";
     }
-    if (word == "case") open_block(Block::selection);
-    if (word == "{")
-      open_block(std::exchange(awaits_body_, false) ? Block::function : is_alternative_ ? Block::branch : Block::group);
+    if (word == "case") open_block(Kind::selection);
+    if (word == "{") open_group(false);
     if (word == "fi" || word == "done" || word == "esac" || word == "}") close_block();
     return contains(std::array{"then", "else", "elif", "do", "!", "{", "}", "fi", "done", "esac"}, word);
   }
 
-  void open_block(Block block) {
-    blocks_.push_back(block);
-    block_starts_.push_back(script_.commands.size());
+  void open_block(Kind kind, bool has_parentheses = false) {
+    blocks_.push_back({kind, has_parentheses, script_.commands.size()});
   }
+
+  void open_group(bool has_parentheses) {
+    open_block(std::exchange(awaits_body_, false) ? Kind::function
+               : is_alternative_                  ? Kind::branch
+                                                  : Kind::group,
+               has_parentheses);
+  }
+
+  [[nodiscard]] bool in_selection() const { return !blocks_.empty() && blocks_.back().kind == Kind::selection; }
 
   void close_block() {
     if (blocks_.empty()) return;
-    if (blocks_.back() == Block::function) function_.clear();
-    closed_start_ = block_starts_.back();
-    if (blocks_.back() == Block::parentheses) make_subshell();
+    if (blocks_.back().kind == Kind::function) function_.clear();
+    closed_start_ = blocks_.back().first_command;
+    if (blocks_.back().has_parentheses) make_subshell();
     blocks_.pop_back();
-    block_starts_.pop_back();
   }
 
   // Of the block that has just closed.
@@ -218,7 +230,8 @@ class Parser {
     const bool is_first = command_.words.empty();
     if (word.raw == "{" && command_.words.size() == 2 && command_.name() == "function") begin_function();
     if (command_.words.empty() && command_.assignments.empty()) {
-      if (blocks_.size() < 256 && take_keyword(word.raw)) return;
+      const bool is_pattern = in_selection() && rest_.find_first_of(")|") == 0;
+      if (blocks_.size() < 256 && !is_pattern && take_keyword(word.raw)) return;
       command_.line = line;
     }
     if (is_first && word.raw == "[[") skip_test();
@@ -233,12 +246,13 @@ class Parser {
 
   void open_parenthesis() {
     if (!command_.words.empty() && (take(")") || take(" )"))) return begin_function();
-    if (blocks_.size() < 256) open_block(std::exchange(awaits_body_, false) ? Block::function : Block::parentheses);
+    if (command_.name() == "time") command_ = {};
+    if (blocks_.size() < 256) open_group(true);
   }
 
   void close_parenthesis() {
     // Then it ends a pattern.
-    if (!blocks_.empty() && blocks_.back() == Block::selection) {
+    if (in_selection()) {
       command_ = {};
       return;
     }
@@ -255,12 +269,13 @@ class Parser {
     if (is_empty && !script_.commands.empty()) append(script_.commands.back().outputs, std::exchange(outputs_, {}));
     if (is_empty && ending == ";") return;
     closed_start_ = std::string::npos;
-    const bool in_selection = !blocks_.empty() && blocks_.back() == Block::selection;
+
     const bool leaves = is_among(command.name(), "exit return");
     command.function = function_;
     // No script is written to end whenever its work succeeds, so the && before an exit follows a test.
-    command.is_conditional = is_alternative_ || (leaves && is_chained_) || contains(blocks_, Block::branch) ||
-                             contains(blocks_, Block::selection);
+    command.is_conditional = is_alternative_ || (leaves && is_chained_) ||
+                             contains(blocks_, Kind::branch, &Block::kind) ||
+                             contains(blocks_, Kind::selection, &Block::kind);
     command.is_piped = is_piped_ || ending == "|";
     command.ending = ending;
     command.outputs = std::exchange(outputs_, {});
@@ -272,7 +287,7 @@ class Parser {
       script_.last_line = command.line;
       rest_ = {};
     }
-    const bool is_heading = is_among(command.name(), "for case select") || (in_selection && is_piped_);
+    const bool is_heading = is_among(command.name(), "for case select") || (in_selection() && is_piped_);
     if (!is_empty && !is_heading) script_.commands.push_back(std::move(command));
   }
 
@@ -282,8 +297,7 @@ class Parser {
   ShellScript script_;
   ShellCommand command_;
   std::vector<Block> blocks_;
-  // The index of the first command of each, and of the one that closed last.
-  std::vector<std::size_t> block_starts_;
+  // The first command of the block that closed last.
   std::size_t closed_start_ = std::string::npos;
   std::vector<HereDocument> documents_;
   std::vector<ShellWord> outputs_;

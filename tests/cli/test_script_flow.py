@@ -1,5 +1,6 @@
 """Which environment a job script ends up in, and what its shell makes of its lines."""
 
+import shutil
 from pathlib import Path
 
 import pytest
@@ -29,6 +30,8 @@ def home(tmp_path_factory):
         write(home / name)
     write(home / "conda/bin/conda", "#!/bin/sh\n").chmod(0o755)
     write(home / "tools/old.sh", OLD)
+    for name in "apptainer", "shifter", "wrapper":
+        shutil.copy("/bin/true", home / "tools" / name)
     write(home / "tools/sinfo", "#!/bin/sh\necho 'gpu*|up|infinite|2|idle|8|1000|gpu:a100:4|n[1-2]|x'\n").chmod(0o755)
     write(home / "tools/scontrol", "#!/bin/sh\necho PartitionName=gpu\n").chmod(0o755)
     return home
@@ -76,6 +79,25 @@ def told(*arguments, **options):
         ("source .env 2>/dev/null || true\npython train.py", []),
         ("source .env || exit 1\npython train.py", ["fail script-file-missing"]),
         ("echo A=1 > job.env\nsource job.env", OPEN),
+        ("source .env || echo none\npython train.py", OPEN),
+        ('source /nowhere/conda.sh || eval "$(conda shell.bash hook)"\nsource activate old', TOO_OLD),
+        (f"{OLD}\nshifter --image=x python train.py", OPEN),
+        (f"{OLD}\napptainer exec --nv none.sif python train.py", OPEN),
+        (f"{OLD}\nwrapper python train.py", TOO_OLD),
+        (f"{OLD}\npgrep -u me python\n{GOOD}\npython train.py", []),
+        (f"{HOOK}\nCONDA=conda\n$CONDA activate old\npython train.py", TOO_OLD),
+        ('START="source $HOME/tools/old.sh"\nbash -c "cd . && $START && python train.py"', TOO_OLD),
+        (f"{OLD}\nsetup() {{ {GOOD}; }}\nexport -f setup\nbash -c 'setup; python train.py'", OPEN),
+        (f"bash -c '{OLD}; exec \"$@\"' _ python train.py", OPEN),
+        ("bash -ic 'conda activate old && python train.py'", TOO_OLD),
+        ('if [ -n "$AMD" ]; then conda run -n rocm python train.py; fi', OPEN),
+        ("conda run -n old pip install -U torch\nconda run -n old python train.py", OPEN),
+        ("[ -d ~/rocm ] && (echo AMD; source ~/rocm/bin/activate)", OPEN),
+        (f"prepare() ( {OLD} )\nprepare\npython train.py", []),
+        (f"prepare() {{ {OLD}; }}\nprepare | tee log\npython train.py", []),
+        (f"time ( {OLD}; python train.py )", TOO_OLD),
+        (f"case $1 in done) exit 0 ;; esac\n{OLD}\npython train.py", TOO_OLD),
+        (f': "${{NAME:=old}}"\n{HOOK}\nconda activate $NAME\npython train.py', TOO_OLD),
         ("#SBATCH --export=NONE\npython train.py", OPEN),
         (f"#SBATCH --export=NONE\n{GOOD}\npython train.py", []),
         ("#SBATCH --export=ALL,A=1\npython train.py", []),
@@ -106,6 +128,11 @@ def test_the_environment_that_is_judged(home, body, expected):
         ("cat > a.sh <<EOF\n  EOF\nEOF\ncat <<-END\n\ta\n\tEND\npython train.py", []),
         ("set -eu\nexport PYTHONPATH=src:$PYTHONPATH\npython train.py", SYNTAX),
         ("set -eu\nexport PYTHONPATH=src:${PYTHONPATH:-}\npython train.py", []),
+        ("set -o nounset\nset +x\nexport PYTHONPATH=src:$PYTHONPATH", SYNTAX),
+        ("set -u\nexport LD_LIBRARY_PATH=/opt/lib${LD_LIBRARY_PATH:+:${LD_LIBRARY_PATH}}", []),
+        ("#SBATCH --export=ALL,PYTHONPATH=/opt\nset -u\nexport PYTHONPATH=src:$PYTHONPATH", []),
+        *[(f"python train.py &\n{line}", []) for line in ("time wait", "exec sleep infinity", "A=$(python train.py)")],
+        ('OPTIONS=(\n\t# a) rate\n\t--lr 1\n\t--bs 2\n)\npython train.py "${OPTIONS[@]}"', []),
         ("nohup python train.py > log 2>&1 &\necho $!", ["fail failure-hidden"]),
         ("for i in 1 2; do python train.py & done", ["fail failure-hidden"]),
         ("trap wait EXIT\npython train.py &", []),
@@ -137,6 +164,8 @@ def test_the_first_line(home, first, body, expected):
     [
         (CONDA_INIT, "conda activate old", {}, TOO_OLD),
         (DEBIAN + CONDA_INIT, "conda activate old", {"CONDA_SHLVL": 1}, ["fail conda-not-set-up", *TOO_OLD]),
+        ("[[ $- != *i* ]] && return\n" + CONDA_INIT, "conda activate old", {}, ["fail conda-not-set-up", *TOO_OLD]),
+        (DEBIAN.replace("  *)", "#  *)") + CONDA_INIT, "conda activate old", {}, TOO_OLD),
         ("export EDITOR=vi", "conda activate old", {}, ["fail conda-not-set-up", *TOO_OLD]),
         ("export EDITOR=vi", "conda activate old", {"CONDA_SHLVL": 1}, TOO_OLD),
         (CONDA_INIT + "conda activate old", "python train.py", {}, OPEN),
@@ -148,6 +177,13 @@ def test_start_up_files(home, bashrc, body, variables, expected):
     write(home / ".profile", 'if [ -n "$BASH_VERSION" ]; then . "$HOME/.bashrc"; fi')
     assert told(home, f"source ~/.bashrc\n{body}", **variables) == expected
     assert told(home, body, head=HEAD.replace("bash", "bash -l"), **variables) == expected
+
+
+@pytest.mark.parametrize(
+    "body", ['RUN="KEY=secret python train.py"\nbash -c "cd $PLACE && $RUN"', "KEY= secret python train.py"]
+)
+def test_a_value_is_not_reported_as_a_program(home, body):
+    assert "secret" not in str(checked(home, body).json["findings"])
 
 
 def test_the_fix_for_conda_leaves_the_line_alone(home):

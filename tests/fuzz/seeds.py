@@ -11,6 +11,18 @@ from tests.support.native import bundle, container, link
 from tests.support.running import SOURCE
 
 FIXTURES = SOURCE / "tests/fixtures"
+FLOW = """#!/usr/bin/env -S bash -eu
+#SBATCH --export=NONE
+((N > 9)) && exit 0
+[[ -z $A || $B =~ ^(a|b) ]] || { echo no >log; exit 1; }
+source .env || true
+( cd src && conda run -n a python -m torch.distributed.run a.py ) &
+OUT=$(env -C x python b.py) OPTIONS="--wait 1 --export=ALL,A=b"
+srun $OPTIONS bash -lc 'source ~/.bashrc; uv run c.py' \\
+  # d \\
+  --e
+wait
+"""
 SCRIPT = """#!/bin/bash -l
 #SBATCH -p gpu --gres=gpu:A40:1 -t 1-00:10 --mem=16G -N 2 --ntasks-per-node 2 # why
 #SBATCH --job-name="a b" -o logs/%x.out -C a40&ampere -w gpu[01-02]
@@ -84,7 +96,7 @@ def make_seeds(folder: Path) -> dict[str, list[Path]]:
         "wheel": [wheel.getvalue()],
         "masks": ["0.0,0.1,1", "1,0\n0\nGPU-a0,MIG-x\n3,2\n0,1\n2\n9.0.10", "level_zero:0,1.*;!opencl:*"],
         "slurm": [SINFO],
-        "script": [SCRIPT, SOURCE / "templates/gaudi.sh"],
+        "script": [SCRIPT, FLOW, SOURCE / "templates/gaudi.sh"],
         "python": [
             "Requires-Dist: a.b[c] (>=1.2,!=1.3.*,~=1.0) ; x\n",
             'import a.b as c, d; from e import f\n"""\n',

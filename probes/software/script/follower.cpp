@@ -19,11 +19,21 @@ constexpr int deepest = 8;
 // As in: source one/activate || source other/activate
 bool is_fallback(const ShellCommand& first, const ShellCommand& second) {
   const auto is_setup = [](const ShellCommand& command) {
-    return is_among(command.name(), "source . conda mamba micromamba module ml");
+    return is_among(command.name(), "source . conda mamba micromamba module ml eval");
   };
   const bool is_optional = is_among(first.name(), "source .") && first.words.size() == 2 &&
                            !first.words[1].text.ends_with("activate") && is_among(second.name(), "true :");
-  return first.ending == "||" && is_setup(first) && !is_work(first.words) && (is_setup(second) || is_optional);
+  return first.ending == "||" && is_setup(first) && first.name() != "eval" && !is_work(first.words) &&
+         (is_setup(second) || is_optional);
+}
+
+// Whether what follows its || lets the script go on.
+bool survives_failure(std::span<const ShellCommand> commands) {
+  for (const auto& command : commands.subspan(1, std::min<std::size_t>(commands.size() - 1, 8))) {
+    if (!command.is_conditional) break;
+    if (is_among(command.name(), "exit return die")) return false;
+  }
+  return commands.front().ending == "||";
 }
 
 class Follower {
@@ -41,6 +51,9 @@ class Follower {
         lower(state.variables.has("SBATCH_EXPORT") ? state.variables["SBATCH_EXPORT"] : job.value("export"));
     walk_.line = job["export"] != nullptr ? job["export"]->line : 1;
     if (!exported.empty() && !contains(split(exported, ','), "all")) leave_environment_behind(walk_);
+    for (const auto item : split(job.value("export"), ',')) {
+      if (item.contains('=')) state.variables.values[std::string(before(item, "="))] = after(item, "=");
+    }
     walk_.line = 1;
     const auto first = words(after(before(text, "\n"), "#!"));
     const auto has_option = [&](char letter) {
@@ -99,8 +112,11 @@ class Follower {
           walk_.is_sure && &command != &script.commands.back() && is_fallback(command, *(&command + 1));
       walk_.has_fallback = has_fallback;
       walk_.has_failed = false;
+      walk_.may_fail = survives_failure({&command, script.commands.data() + script.commands.size()});
       if (command.name() != function && functions.contains(command.name())) {
+        auto outer = command.is_piped || command.ending == "&" ? std::optional(walk_.shell) : std::nullopt;
         follow(script, std::string(command.name()), depth + 1);
+        if (outer) return_to(std::move(*outer));
       } else if (!is_needless) {
         step(command, depth);
       }
@@ -114,7 +130,7 @@ class Follower {
   }
 
   void return_to(Shell outer) {
-    outer.is_python_known = outer.is_python_known && !walk_.has_changed_environment;
+    outer.is_python_known = outer.is_python_known && !contains(walk_.changed_environments, outer.prefix());
     walk_.shell = std::move(outer);
   }
 
@@ -124,21 +140,28 @@ class Follower {
     return_to(std::move(outer));
   }
 
-  void step(const ShellCommand& command, int depth) {
+  void step(ShellCommand command, int depth) {
+    if (is_work(command.words)) command.words = walk_.shell.state.split_variables(command.words);
     const auto name = command.name();
     const auto arguments = std::span(command.words).subspan(command.words.empty() ? 0 : 1);
     auto& shell = walk_.shell;
     walk_.note_made(command.outputs, walk_.made_files);
+    if (contains(walk_.exported_functions, name) && name != "conda")
+      return walk_.unfollowed(formatted("calls {} in another shell, where it is not followed", shell_word(name)));
     if (is_work(command.words)) return start(command, depth);
     if (const auto inner = unwrapped(command.words); !inner.empty()) note_what_it_makes(inner);
     if (command.is_piped) return;
-    if (name.empty() || is_among(name, "export declare readonly local typeset")) {
+    if (name == "export" && contains(arguments, "-f", &ShellWord::text)) {
+      for (const auto& word : arguments.first(std::min<std::size_t>(arguments.size(), 32)))
+        add_once(walk_.exported_functions, word.text);
+    } else if (name.empty() || is_among(name, "export declare readonly local typeset")) {
       for (const auto& word : name.empty() ? std::span(command.assignments) : arguments) assign(word, depth);
     } else if (name == "unset" && walk_.is_sure) {
       for (const auto& word : arguments) shell.state.variables.values.erase(word.text);
     } else if (name == "set") {
-      for (const auto& [raw, text] : arguments)
-        shell.minds_unset = !text.starts_with('+') && (shell.minds_unset || (has_letter(text, 'u') && walk_.is_sure));
+      set_options(arguments);
+    } else if (name == ":") {
+      for (const auto& word : arguments) assign_default(word.text);
     } else if (is_among(name, "cd pushd popd")) {
       change_folder(walk_.is_sure && !arguments.empty() ? shell.state.expand(arguments.back()) : std::nullopt);
     } else if (is_among(name, "module ml")) {
@@ -153,10 +176,27 @@ class Follower {
       const bool is_hook = std::ranges::any_of(
           arguments, [](const ShellWord& word) { return word.text.contains("hook") && word.text.contains("shell"); });
       shell.has_conda = shell.has_conda || is_hook;
+      shell.has_base = shell.has_base || is_hook;
       if (!is_hook) walk_.unfollowed("uses eval, which is not followed");
     } else if (name == "deactivate") {
       shell.state.deactivate("VIRTUAL_ENV");
     }
+  }
+
+  void set_options(std::span<const ShellWord> arguments) {
+    bool is_on = false;
+    for (const auto& [raw, text] : arguments) {
+      const bool is_option = text.find_first_of("+-") == 0 && !text.starts_with("--");
+      if (is_option) is_on = text.starts_with('-');
+      if (text == "nounset" || (is_option && text.contains('u'))) walk_.shell.minds_unset = is_on && walk_.is_sure;
+    }
+  }
+
+  // ${NAME:=VALUE}
+  void assign_default(std::string_view text) {
+    if (!text.starts_with("${") || !text.ends_with('}') || !text.contains(":=")) return;
+    const auto assignment = formatted("{0}=${{{0}:-{1}", before(text.substr(2), ":="), after(text, ":="));
+    walk_.shell.state.assign({assignment, assignment}, walk_.is_sure);
   }
 
   void note_what_it_makes(std::span<const ShellWord> words) {
@@ -176,7 +216,8 @@ class Follower {
       follow(parse_shell(value.substr(2, value.size() - 3)), "", depth + 1);
       return_to(std::move(outer));
     }
-    const bool extends_itself = contains(split(value, ':'), "$" + name) || value.contains("${" + name + "}");
+    const bool extends_itself = !value.contains(name + ":+") && !value.contains(name + "+") &&
+                                (contains(split(value, ':'), "$" + name) || value.contains("${" + name + "}"));
     if (extends_itself && shell.minds_unset && walk_.is_sure && is_among(name, "LD_LIBRARY_PATH PYTHONPATH") &&
         !shell.state.variables.has(name) && !shell.has_read_start_up && !walk_.facts.is_uncertain) {
       walk_.note({.fault = StepFault::syntax,

@@ -6,6 +6,7 @@
 #include "probes/software/command.hpp"
 #include "probes/software/script/container.hpp"
 #include "probes/software/script/setup.hpp"
+#include "script/containers.hpp"
 
 namespace gpuready {
 namespace {
@@ -54,7 +55,10 @@ void launch_program(Walk& walk, const std::string& typed) {
   const bool has_path = typed.contains('/');
   const auto path =
       has_path ? shell.state.locate(typed) : walk.files.find_program(typed, shell.state.variables["PATH"]);
-  if (!has_path && !shell.is_python_known) return;
+  if (!has_path && !shell.is_python_known) {
+    walk.starts_other_software = true;
+    return;
+  }
   const bool exists = path && walk.files.exists(*path);
   const auto started = exists ? classify_program(walk.files, *path, shell.state.known_variables()) : StartedProgram{};
   const bool is_inherited =
@@ -79,10 +83,14 @@ Words enter_managed(Walk& walk, const ManagedCall& call) {
                .fix = formatted("Check it as the job starts: {} run gpuready run -- COMMAND", call.manager)});
     return {};
   }
-  // Its environment lasts only for this command, so a condition does not matter.
-  const bool was_sure = std::exchange(walk.is_sure, true);
-  if (call.environment) activate_named(walk, walk.shell.state.expand(*call.environment));
-  walk.is_sure = was_sure;
+  if (!call.environment) return unwrapped(call.command);
+  const auto name = walk.shell.state.expand(*call.environment);
+  // It lasts only for this command, so a condition does not matter.
+  if (const auto found = name ? walk.shell.state.find_environment(*name) : std::nullopt) {
+    activate(walk, found->environment);
+  } else {
+    activate_named(walk, name);
+  }
   return unwrapped(call.command);
 }
 
@@ -92,30 +100,19 @@ std::optional<std::string> enter_shell(Walk& walk, Words words) {
   const auto is_option = [](const ShellWord& word) { return word.text.starts_with('-'); };
   if (words.end() - option != 2 || !std::ranges::all_of(words.begin() + 1, option, is_option)) return std::nullopt;
   const auto& word = words.back();
-  auto text = word.text.starts_with('$') ? walk.shell.state.expand(word) : word.text;
-  if (!text) return text;
+  auto text = walk.shell.state.expand(word);
+  if (!text && word.text.starts_with('$')) return text;
+  if (!text) text = word.text;
   std::ranges::replace(*text, plain_dollar, '$');
   std::ranges::replace(*text, plain_backtick, '`');
-  walk.shell.has_conda = walk.shell.minds_unset = false;
-  if (std::ranges::any_of(words,
-                          [](const ShellWord& one) { return has_letter(one.text, 'l') || one.text == "--login"; }))
-    log_in(walk);
+  const auto has_option = [&](char letter) {
+    return std::any_of(words.begin(), option + 1, [&](const ShellWord& one) { return has_letter(one.text, letter); });
+  };
+  walk.shell.has_conda = has_option('i') || contains(walk.exported_functions, "conda");
+  walk.shell.minds_unset = false;
+  walk.shell.is_inner = true;
+  if (has_option('l') || contains(words, "--login", &ShellWord::text)) log_in(walk);
   return text;
-}
-
-// As in: srun $OPTIONS $COMMAND
-std::vector<ShellWord> with_variables_split(const ShellState& state, Words words) {
-  std::vector<ShellWord> all;
-  for (const auto& word : words) {
-    auto parts = word.raw.starts_with('$') && all.size() < 100 ? state.expand({&word, 1}) : std::nullopt;
-    if (!parts ||
-        contains(*parts, true, [](const auto& part) { return part.find_first_of("$`") != std::string::npos; })) {
-      all.push_back(word);
-    } else {
-      append(all, mapped(*parts, [](const std::string& part) { return ShellWord{shell_word(part), part}; }));
-    }
-  }
-  return all;
 }
 
 bool changes_environment(std::string_view name, Words words) {
@@ -137,9 +134,9 @@ void add_launch(Walk& walk, const std::string& target) {
   add_once(launches.back().targets, target);
 }
 
-std::optional<std::string> launch(Walk& walk, ShellCommand command) {
+std::optional<std::string> launch(Walk& walk, const ShellCommand& command) {
   auto& state = walk.shell.state;
-  command.words = with_variables_split(state, command.words);
+
   if (!state.prepare(command)) walk.blur("gives a search path a value that only the job can tell");
   if (changes_by_launchers(command.words).enters_container) {
     launch_container(walk, {});
@@ -151,7 +148,11 @@ std::optional<std::string> launch(Walk& walk, ShellCommand command) {
   const auto as_text = [&](const ShellWord& word) { return state.expand(word).value_or(word.text); };
   words = words.subspan(wrapper_length(walk.files, mapped(words, as_text), state.variables));
   const auto typed = state.expand(words.front());
-  if (!typed || (typed->contains(' ') && words.front().raw.find_first_of("\"'\\") == std::string::npos)) {
+  // Those words may be secrets.
+  const bool is_value = typed && (is_assignment(*typed) ||
+                                  (!command.assignments.empty() && command.assignments.back().raw.ends_with('=') &&
+                                   !walk.files.find_program(*typed, state.variables["PATH"]) && !typed->contains('/')));
+  if (!typed || is_value || (typed->contains(' ') && words.front().raw.find_first_of("\"'\\") == std::string::npos)) {
     walk.note({.what = "starts a program that only the job can tell"});
     walk.has_made_anything = true;
     return std::nullopt;
@@ -160,8 +161,8 @@ std::optional<std::string> launch(Walk& walk, ShellCommand command) {
   if (auto text = is_bourne_shell(name) ? enter_shell(walk, words) : std::nullopt) return text;
   if (changes_environment(name, words)) {
     walk.unfollowed("changes the environment as the job runs");
-    walk.has_changed_environment = true;
-  } else if (is_among(name, "apptainer singularity docker podman shifter enroot")) {
+    add_once(walk.changed_environments, walk.shell.prefix());
+  } else if (is_container_runtime(name)) {
     launch_container(walk, words);
   } else if (!name.starts_with("pip") && !(words.size() > 2 && words[2].text == "pip")) {
     if (name.starts_with("python") || is_among(name, "torchrun accelerate deepspeed")) look_for_source(walk, words);

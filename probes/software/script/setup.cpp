@@ -30,14 +30,16 @@ bool lack_conda(Walk& walk, std::string_view program, const std::optional<std::s
   const auto& state = walk.shell.state;
   const auto wanted = name ? state.find_environment(*name) : std::nullopt;
   const bool is_sourced = program == "source";
-  walk.note({.fault = StepFault::conda_not_set_up,
-             .what = is_sourced ? "sources `activate`, which is not on PATH"
-                                : formatted("uses {0} activate before {0} is set up", program),
-             .evidence = "A batch shell has none of the functions that `conda init` defines, so the job would go on "
-                         "with another Python.",
-             .fix = formatted("{} above line {}: {}", is_sourced ? "Write `conda activate` instead, and add" : "Add",
-                              walk.line, line_that_sets_up(walk, is_sourced ? "conda" : program)),
-             .may_survive = wanted && wanted->environment.prefix == state.variables["CONDA_PREFIX"]});
+  walk.note(
+      {.fault = StepFault::conda_not_set_up,
+       .what = is_sourced ? "sources `activate`, which is not on PATH"
+                          : formatted("uses {0} activate before {0} is set up", program),
+       .evidence = "A batch shell has none of the functions that `conda init` defines, so the job would go on "
+                   "with another Python.",
+       .fix = formatted("{} {}: {}", is_sourced ? "Write `conda activate` instead, and add" : "Add",
+                        walk.shell.is_inner ? "at the start of the quoted text" : formatted("above line {}", walk.line),
+                        line_that_sets_up(walk, is_sourced ? "conda" : program) + (walk.shell.is_inner ? ";" : "")),
+       .may_survive = wanted && wanted->environment.prefix == state.variables["CONDA_PREFIX"]});
   return true;
 }
 
@@ -51,6 +53,7 @@ void source_start_up(Walk& walk, const std::string& path) {
       (variables.has("CONDA_SHLVL") || shell.state.conda_root().empty()) &&
       !walk.files.text(path_in(variables["HOME"], ".bashrc"), largest_sourced_bytes * 4).contains("conda initialize");
   shell.has_conda = shell.has_conda || found.sets_up_conda || is_unexplained;
+  shell.has_base = shell.has_base || found.activates;
   if (found.activates) walk.doubt_python(formatted("{} may have activated another environment", name_of(path)));
 }
 
@@ -104,9 +107,8 @@ void use_modules(Walk& walk, const ShellCommand& command) {
 void activate(Walk& walk, const Environment& environment) {
   walk.shell.state.activate(environment);
   walk.activated = environment.prefix;
-  walk.shell.is_python_known = true;
+  walk.shell.is_python_known = !contains(walk.changed_environments, environment.prefix);
   walk.shell.python_doubt.clear();
-  walk.has_changed_environment = false;
 }
 
 void activate_named(Walk& walk, const std::optional<std::string>& name) {
@@ -146,7 +148,7 @@ std::optional<std::string> source(Walk& walk, std::span<const ShellWord> argumen
     if (exists) state.variables.values["CONDA_EXE"] = tidy_path(*path + "/../../../bin/conda");
     shell.has_conda = shell.has_conda || !walk.has_failed;
   } else if (typed == "activate" && !exists) {
-    if (!lack_conda(walk, "source", argument)) return std::nullopt;
+    if (!shell.has_base && !lack_conda(walk, "source", argument)) return std::nullopt;
     shell.has_conda = true;
     activate_named(walk, argument);
   } else if (!path) {

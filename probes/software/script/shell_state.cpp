@@ -50,6 +50,20 @@ std::optional<Strings> ShellState::expand(std::span<const ShellWord> list) const
   return values;
 }
 
+std::vector<ShellWord> ShellState::split_variables(std::span<const ShellWord> list) const {
+  std::vector<ShellWord> all;
+  for (const auto& word : list) {
+    auto parts = word.raw.starts_with('$') && all.size() < 100 ? expand({&word, 1}) : std::nullopt;
+    if (!parts ||
+        contains(*parts, true, [](const auto& part) { return part.find_first_of("$`") != std::string::npos; })) {
+      all.push_back(word);
+    } else {
+      append(all, mapped(*parts, [](const std::string& part) { return ShellWord{shell_word(part), part}; }));
+    }
+  }
+  return all;
+}
+
 bool ShellState::assign(const ShellWord& assignment, bool is_sure) {
   const std::string name(before(before(assignment.text, "="), "+"));
   ShellWord word{std::string(after(assignment.raw, "=")), std::string(after(assignment.text, "="))};

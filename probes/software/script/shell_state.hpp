@@ -16,6 +16,8 @@ class ShellState {
   // Nothing if only a shell could tell.
   [[nodiscard]] std::optional<std::string> expand(const ShellWord& word) const;
   [[nodiscard]] std::optional<Strings> expand(std::span<const ShellWord> words) const;
+  // With the words that known variables hold in their place, as in: srun $OPTIONS $COMMAND
+  [[nodiscard]] std::vector<ShellWord> split_variables(std::span<const ShellWord> words) const;
   // False if it gives a search path a value that is unknown.
   bool assign(const ShellWord& assignment, bool is_sure);
   // Makes the changes that hold only for this command: its assignments, and those of its launchers. False as for

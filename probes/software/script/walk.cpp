@@ -29,6 +29,7 @@ void Walk::doubt_python(std::string why) {
 void Walk::missing(const std::string& path, std::string what) {
   if (!is_sure || may_have_made(path, made_files) || facts.is_uncertain) return unfollowed(what + " here");
   if (falls_back()) return;
+  if (may_fail) return unfollowed(what + " here");
   note({.fault = StepFault::missing, .what = std::move(what)});
   shell.is_python_known = false;
 }

@@ -14,12 +14,20 @@ struct Shell {
   bool is_python_known = true;
   bool is_module_path_own = false;
   bool has_conda = false;
+  // conda's hook activates base, and with that `activate` is on PATH.
+  bool has_base = false;
   bool has_read_start_up = false;
+  // It was started by `bash -c`.
+  bool is_inner = false;
   // `set -u` is on.
   bool minds_unset = false;
   // Why the Python on PATH may not be the job's, unless the script puts another before `doubted_path`.
   std::string python_doubt;
   std::string doubted_path;
+
+  [[nodiscard]] std::string_view prefix() const {
+    return state.variables[state.variables.has("VIRTUAL_ENV") ? "VIRTUAL_ENV" : "CONDA_PREFIX"];
+  }
 };
 
 struct Walk {
@@ -34,12 +42,15 @@ struct Walk {
   // It has || and another way after it, so a failure only sets `has_failed`.
   bool has_fallback = false;
   bool has_failed = false;
+  // It has ||, and the script goes on after that.
+  bool may_fail = false;
   int module_commands = 0;
   std::string activated;
-  // A container, or a tool that brings its own environment.
+  // Something that need not be in the environment that was last activated, such as a container.
   bool starts_other_software = false;
-  // Something was installed since the last activation, which outlasts the shell that did it.
-  bool has_changed_environment = false;
+  // Those in which the job installs something, by their prefixes.
+  Strings changed_environments;
+  Strings exported_functions;
   // An earlier command may have made anything. Otherwise only these were, where "*" stands for what is unknown.
   bool has_made_anything = false;
   Strings made_files;
