@@ -26,7 +26,7 @@ class Parser {
 
   struct Block {
     Kind kind;
-    bool has_parentheses;
+    bool is_subshell;
     std::size_t first_command;
   };
 
@@ -197,7 +197,7 @@ class Parser {
   }
 
   void open_block(Kind kind, bool has_parentheses = false) {
-    blocks_.push_back({kind, has_parentheses, script_.commands.size()});
+    blocks_.push_back({kind, std::exchange(is_piped_, false) || has_parentheses, script_.commands.size()});
   }
 
   void open_group(bool has_parentheses) {
@@ -213,7 +213,7 @@ class Parser {
     if (blocks_.empty()) return;
     if (blocks_.back().kind == Kind::function) function_.clear();
     closed_start_ = blocks_.back().first_command;
-    if (blocks_.back().has_parentheses) make_subshell();
+    if (blocks_.back().is_subshell) make_subshell();
     blocks_.pop_back();
   }
 

@@ -95,6 +95,8 @@ def told(*arguments, **options):
         ("[ -d ~/rocm ] && (echo AMD; source ~/rocm/bin/activate)", OPEN),
         (f"prepare() ( {OLD} )\nprepare\npython train.py", []),
         (f"prepare() {{ {OLD}; }}\nprepare | tee log\npython train.py", []),
+        (f"seq 3 | {{ {OLD}; python train.py; }}", TOO_OLD),
+        (f"{OLD}\npython --version\n{GOOD}\npython train.py", []),
         (f"time ( {OLD}; python train.py )", TOO_OLD),
         (f"case $1 in done) exit 0 ;; esac\n{OLD}\npython train.py", TOO_OLD),
         (f': "${{NAME:=old}}"\n{HOOK}\nconda activate $NAME\npython train.py', TOO_OLD),

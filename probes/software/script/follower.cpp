@@ -59,7 +59,7 @@ class Follower {
     const auto has_option = [&](char letter) {
       return std::ranges::any_of(first, [&](auto word) { return has_letter(word, letter); });
     };
-    if (has_option('l') || contains(first, "--login")) log_in(walk_);
+    start_shell(walk_, has_option('l') || contains(first, "--login"));
     // Then ~/.bashrc is read to its end.
     walk_.shell.has_conda = walk_.shell.has_conda || has_option('i');
     walk_.shell.minds_unset = has_option('u');
@@ -211,7 +211,9 @@ class Follower {
     auto& shell = walk_.shell;
     const std::string name(before(word.text, "="));
     const auto value = after(word.text, "=");
-    if (value.starts_with("$(") && value.ends_with(')') && value.contains(".py")) {
+    // Before an activation, such a line only asks some Python for a port or a path.
+    const bool is_chosen = !walk_.activated.empty() || value.contains("/python");
+    if (is_chosen && value.starts_with("$(") && value.ends_with(')') && value.contains(".py")) {
       auto outer = shell;
       follow(parse_shell(value.substr(2, value.size() - 3)), "", depth + 1);
       return_to(std::move(outer));

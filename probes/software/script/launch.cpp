@@ -111,7 +111,7 @@ std::optional<std::string> enter_shell(Walk& walk, Words words) {
   walk.shell.has_conda = has_option('i') || contains(walk.exported_functions, "conda");
   walk.shell.minds_unset = false;
   walk.shell.is_inner = true;
-  if (has_option('l') || contains(words, "--login", &ShellWord::text)) log_in(walk);
+  start_shell(walk, has_option('l') || contains(words, "--login", &ShellWord::text));
   return text;
 }
 
@@ -157,6 +157,7 @@ std::optional<std::string> launch(Walk& walk, const ShellCommand& command) {
     walk.has_made_anything = true;
     return std::nullopt;
   }
+  if (words.size() == 2 && is_among(words[1].text, "--version -V")) return std::nullopt;
   const auto name = name_of(*typed);
   if (auto text = is_bourne_shell(name) ? enter_shell(walk, words) : std::nullopt) return text;
   if (changes_environment(name, words)) {
@@ -168,7 +169,7 @@ std::optional<std::string> launch(Walk& walk, const ShellCommand& command) {
     if (name.starts_with("python") || is_among(name, "torchrun accelerate deepspeed")) look_for_source(walk, words);
     launch_program(walk, *typed);
   }
-  walk.has_made_anything = walk.has_made_anything || words.size() != 2 || !is_among(words[1].text, "--version -V");
+  walk.has_made_anything = true;
   return std::nullopt;
 }
 

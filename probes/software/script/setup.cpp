@@ -175,7 +175,10 @@ std::optional<std::string> source(Walk& walk, std::span<const ShellWord> argumen
   return std::nullopt;
 }
 
-void log_in(Walk& walk) {
+void start_shell(Walk& walk, bool logs_in) {
+  const auto always = path_in(walk.shell.state.variables["HOME"], ".zshenv");
+  if (walk.interpreter == "zsh" && walk.files.exists(always)) source_start_up(walk, always);
+  if (!logs_in) return;
   source_start_up(walk, "/etc/profile");
   for (const auto name : words(walk.interpreter == "zsh" ? ".zprofile" : ".bash_profile .bash_login .profile")) {
     if (const auto path = path_in(walk.shell.state.variables["HOME"], name); walk.files.exists(path))

@@ -11,8 +11,8 @@ void activate(Walk& walk, const Environment& environment);
 void activate_named(Walk& walk, const std::optional<std::string>& name);
 // The file's text, where that is still to be followed.
 std::optional<std::string> source(Walk& walk, std::span<const ShellWord> arguments);
-// What `bash -l` reads first.
-void log_in(Walk& walk);
+// Reads the start-up files that a new shell would.
+void start_shell(Walk& walk, bool logs_in);
 // With --export=NONE, or a list without ALL.
 void leave_environment_behind(Walk& walk);
 
