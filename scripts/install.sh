@@ -13,9 +13,10 @@ from_conda() {
   [[ $(cat "$prefix/.installed" 2>/dev/null) == "${*:2}" ]] && return 0
   echo "Installing .deps/$1 from conda-forge" >&2
   rm -rf "$prefix"
-  local in_deps=(env MAMBA_ROOT_PREFIX="$deps/conda" CONDA_PKGS_DIRS="$deps/conda/pkgs" "$conda")
-  "${in_deps[@]}" create -q -y -p "$prefix" --override-channels -c conda-forge "${@:2}" >&2
-  "${in_deps[@]}" clean -q -y --tarballs >/dev/null
+  MAMBA_ROOT_PREFIX=$deps/conda CONDA_PKGS_DIRS=$deps/conda/pkgs \
+    "$conda" create -q -y -p "$prefix" --override-channels -c conda-forge "${@:2}" >&2
+  # They are unpacked by now. `micromamba clean` stops at a link that loops in clang-tools.
+  find "$deps/conda/pkgs" -type f -name '*.conda' -delete
   echo "${*:2}" >"$prefix/.installed"
 }
 
