@@ -18,7 +18,7 @@ set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 # dlopen searches the binary's own RPATH first, and gpuready must find the libraries that the user's programs would.
 set(CMAKE_SKIP_RPATH ON)
-# A thin archive names its objects and does not copy them, which under the sanitizers would take 600 MB twice.
+# A thin archive names its objects and does not copy them, which under the sanitizers takes hundreds of MB.
 set(CMAKE_CXX_ARCHIVE_CREATE "<CMAKE_AR> qcT <TARGET> <OBJECTS>")
 set(CMAKE_CXX_ARCHIVE_APPEND "<CMAKE_AR> qT <TARGET> <OBJECTS>")
 
@@ -56,7 +56,9 @@ target_include_directories(gpuready_core SYSTEM PUBLIC "${TOML_INCLUDE_DIR}")
 target_link_libraries(gpuready_core PUBLIC fmt::fmt-header-only nlohmann_json::nlohmann_json ZLIB::ZLIB "${ZSTD_LIBRARY}"
                                            Threads::Threads ${CMAKE_DL_LIBS})
 if(GPUREADY_SANITIZE)
-  target_compile_options(gpuready_core PUBLIC -fsanitize=address,undefined -fno-sanitize-recover=all -O0 -g1)
+  # UBSan's checks of every pointer would triple the binary's size. The fuzz build has them.
+  target_compile_options(gpuready_core PUBLIC -fsanitize=address,undefined -fno-sanitize=null,alignment,vptr,pointer-overflow
+                                              -fno-sanitize-recover=all -O0 -g1)
   target_link_options(gpuready_core PUBLIC -fsanitize=address,undefined -static-libasan -static-libubsan)
 endif()
 if(GPUREADY_FUZZ)
