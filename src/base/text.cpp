@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <cctype>
 
-#include "base/lists.hpp"
-
 namespace gpuready {
 namespace {
 
@@ -48,7 +46,12 @@ std::vector<std::string_view> words(std::string_view text, std::string_view sepa
   return found;
 }
 
-bool is_among(std::string_view name, std::string_view names) { return contains(words(names), name); }
+bool is_among(std::string_view name, std::string_view names) {
+  for (; !name.empty() && !names.empty(); names = after(names, " ")) {
+    if (before(names, " ") == name) return true;
+  }
+  return false;
+}
 
 std::string_view before(std::string_view text, std::string_view marker) { return text.substr(0, text.find(marker)); }
 

@@ -40,7 +40,7 @@ std::string_view trim(std::string_view text);
 std::vector<std::string_view> split(std::string_view text, char separator);
 // The non-empty runs between any of the separators.
 std::vector<std::string_view> words(std::string_view text, std::string_view separators = " \t\r\n");
-// Whether it is one of the words of `names`.
+// Whether it is one of `names`, which spaces separate.
 bool is_among(std::string_view name, std::string_view names);
 // What precedes the first marker, or all of the text.
 std::string_view before(std::string_view text, std::string_view marker);

@@ -35,10 +35,9 @@ Vendor vendor_of(const JobSetting& setting, const Offer& offer) {
   return Vendor::nvidia;
 }
 
-// Behind `env`, whose variables change nothing here.
 std::string program_of(const Strings& command) {
   const auto words = as_shell_words(command);
-  const auto inner = !command.empty() && name_of(command.front()) == "env" ? unwrapped(words) : words;
+  const auto inner = behind_env(words);
   return inner.empty() ? "" : std::string(name_of(inner.front().text));
 }
 

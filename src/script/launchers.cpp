@@ -13,7 +13,6 @@ namespace {
 std::size_t values_after(std::string_view launcher, std::string_view option) {
   if (option.contains('=') && option.starts_with("--")) return 0;
   if (launcher == "srun") {
-    const auto known = option.starts_with("--") ? options_starting(option.substr(2)) : std::vector<SbatchOption>{};
     // srun's own, those of common plugins, and those that other names start with.
     if (is_among(
             option,
@@ -23,6 +22,7 @@ std::size_t values_after(std::string_view launcher, std::string_view option) {
             "--ntasks --gpus --gres --mem --export --time"))
       return 1;
     if (option.size() == 2) return option_lettered(option[1]).value_or(SbatchOption{}).value == Value::required ? 1 : 0;
+    const auto known = option.starts_with("--") ? options_starting(option.substr(2)) : std::vector<SbatchOption>{};
     return known.size() == 1 && known.front().value == Value::required ? 1 : 0;
   }
   if (launcher == "taskset" || launcher == "setsid" || launcher == "chrt") return 0;
@@ -92,6 +92,10 @@ std::span<const ShellWord> unwrapped(std::span<const ShellWord> words) {
   return words;
 }
 
+std::span<const ShellWord> behind_env(std::span<const ShellWord> words) {
+  return !words.empty() && name_of(words.front().text) == "env" ? unwrapped(words) : words;
+}
+
 bool LauncherChanges::removes(std::string_view name) const { return clears || contains(unset, name); }
 
 LauncherChanges changes_by_launchers(std::span<const ShellWord> words) {
@@ -128,7 +132,7 @@ std::optional<ManagedCall> read_managed_call(std::span<const ShellWord> words) {
 }
 
 std::size_t torchrun_length(std::span<const ShellWord> words) {
-  const auto inner = !words.empty() && name_of(words.front().text) == "env" ? unwrapped(words) : words;
+  const auto inner = behind_env(words);
   const auto skipped = words.size() - inner.size();
   const auto program = inner.empty() ? "" : name_of(inner.front().text);
   if (program == "torchrun") return skipped + 1;

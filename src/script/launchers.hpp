@@ -12,6 +12,9 @@ std::vector<ShellWord> as_shell_words(const Strings& arguments);
 // The command that is really started: what is left after srun, mpirun, env, time and their options.
 std::span<const ShellWord> unwrapped(std::span<const ShellWord> words);
 
+// The same for a command that starts with `env`. Any other is left whole.
+std::span<const ShellWord> behind_env(std::span<const ShellWord> words);
+
 // What those launchers do to the command's variables and folder.
 struct LauncherChanges {
   // By a plugin of Slurm's, such as Pyxis.

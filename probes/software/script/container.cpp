@@ -9,8 +9,6 @@
 namespace gpuready {
 namespace {
 
-constexpr const char* unknown = "\n";
-
 // Apptainer takes most options from variables too.
 std::vector<ContainerOption> options_in_variables(const Variables& variables) {
   const auto own = all_variables();
@@ -38,7 +36,7 @@ bool add_binds(Files& files, const ShellState& state, const std::string& list, S
   for (const auto bind : words(list, ",")) {
     const std::string source(before(bind, ":"));
     const auto path = state.locate(source);
-    const bool is_here = path && files.exists(*path) && !bind.contains(unknown);
+    const bool is_here = path && files.exists(*path) && !bind.contains(unknown_value);
     if (is_here) append(call, Strings{"--bind", *path + std::string(bind.substr(source.size()))});
     is_whole = is_whole && is_here;
   }
@@ -51,7 +49,7 @@ bool add_variables(const std::string& list, Strings& call) {
     const std::string name(before(entry, "="));
     const auto value = after(entry, "=");
     const bool is_about_software = !software_variables({.values = {{name, ""}}}).values.empty();
-    if (!is_about_software && !name.ends_with("PEND_PATH") && !name.contains(unknown)) continue;
+    if (!is_about_software && !name.ends_with("PEND_PATH") && !name.contains(unknown_value)) continue;
     if (!name.starts_with("PYTHON") || shell_word(value) != value) return false;
     append(call, Strings{"--env", std::string(entry)});
   }
@@ -78,11 +76,11 @@ ContainerStep follow_container(Files& files, const ShellState& state, std::span<
   Strings typed;
   for (const auto& word : words) {
     const auto known_start = word.text.substr(0, word.text.find_first_of("$`"));
-    append(typed, state.expand({&word, 1}).value_or(Strings{known_start + unknown}));
+    append(typed, state.expand({&word, 1}).value_or(Strings{known_start + unknown_value}));
   }
   const auto call = read_container_call(typed);
   if (!call || call->image.contains("://")) return {.doubt = "starts a container, whose software is not checked"};
-  const auto image = call->image.contains(unknown) ? std::nullopt : state.locate(call->image);
+  const auto image = call->image.contains(unknown_value) ? std::nullopt : state.locate(call->image);
   const auto folder = state.locate(".");
   if (!image || !folder) return {.doubt = "starts a container that only the job can tell"};
   if (!files.exists(*image))
@@ -99,7 +97,7 @@ ContainerStep follow_container(Files& files, const ShellState& state, std::span<
       if (!add_binds(files, state, option.value, kept)) step.doubt = "binds a folder that only the job has";
     } else if (!add_option(option, kept)) {
       return {.doubt = formatted("starts a container with {}, which is not followed",
-                                 option.name.contains(unknown) ? "an option" : shell_word(option.name))};
+                                 option.name.contains(unknown_value) ? "an option" : shell_word(option.name))};
     }
   }
   kept.push_back(*image);

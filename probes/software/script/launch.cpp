@@ -33,11 +33,12 @@ void launch_container(Walk& walk, Words words) {
 
 // Where a folder holds no Python at all, the script will be submitted from another.
 void look_for_source(Walk& walk, Words words) {
-  const auto own = words.subspan(torchrun_length(words) > 0 ? torchrun_length(words) : 1);
+  const auto torchrun = torchrun_length(words);
+  const auto own = words.subspan(std::max<std::size_t>(torchrun, 1));
   const auto word = std::ranges::find_if(
       own, [](const ShellWord& one) { return is_among(one.text, "-m -c") || one.text.ends_with(".py"); });
-  const bool is_argument = word != own.begin() && !(word - 1)->text.starts_with('-') && torchrun_length(words) == 0 &&
-                           (word - 1)->text != "launch";
+  const bool is_argument =
+      word != own.begin() && !(word - 1)->text.starts_with('-') && torchrun == 0 && (word - 1)->text != "launch";
   if (word == own.end() || word->text.starts_with('-') || is_argument) return;
   const auto typed = walk.shell.state.expand(*word);
   const auto path = typed ? walk.shell.state.locate(*typed) : std::nullopt;
@@ -53,12 +54,13 @@ void look_for_source(Walk& walk, Words words) {
 void launch_program(Walk& walk, const std::string& typed) {
   const auto& shell = walk.shell;
   const bool has_path = typed.contains('/');
-  const auto path =
-      has_path ? shell.state.locate(typed) : walk.files.find_program(typed, shell.state.variables["PATH"]);
+
   if (!has_path && !shell.is_python_known) {
     walk.starts_other_software = true;
     return;
   }
+  const auto path =
+      has_path ? shell.state.locate(typed) : walk.files.find_program(typed, shell.state.variables["PATH"]);
   const bool exists = path && walk.files.exists(*path);
   const auto started = exists ? classify_program(walk.files, *path, shell.state.known_variables()) : StartedProgram{};
   const bool is_inherited =
@@ -102,9 +104,7 @@ std::optional<std::string> enter_shell(Walk& walk, Words words) {
   const auto& word = words.back();
   auto text = walk.shell.state.expand(word);
   if (!text && word.text.starts_with('$')) return text;
-  if (!text) text = word.text;
-  std::ranges::replace(*text, plain_dollar, '$');
-  std::ranges::replace(*text, plain_backtick, '`');
+  if (!text) text = unmarked(word.text);
   const auto has_option = [&](char letter) {
     return std::any_of(words.begin(), option + 1, [&](const ShellWord& one) { return has_letter(one.text, letter); });
   };
@@ -137,8 +137,9 @@ void add_launch(Walk& walk, const std::string& target) {
 std::optional<std::string> launch(Walk& walk, const ShellCommand& command) {
   auto& state = walk.shell.state;
 
-  if (!state.prepare(command)) walk.blur("gives a search path a value that only the job can tell");
-  if (changes_by_launchers(command.words).enters_container) {
+  const auto changes = changes_by_launchers(command.words);
+  if (!state.prepare(command.assignments, changes)) walk.blur("gives a search path a value that only the job can tell");
+  if (changes.enters_container) {
     launch_container(walk, {});
     return std::nullopt;
   }

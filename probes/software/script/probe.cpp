@@ -57,7 +57,6 @@ std::optional<Completion> ask_shell(Strings command, std::string input) {
 // With -n a shell parses and runs nothing. bash cannot know what `shopt` would switch on, so patterns are extended.
 void check_syntax(const std::string& text, ScriptFacts& facts) {
   if (!is_among(interpreter_of(text), "bash sh dash") || text.contains("expand_aliases")) return;
-  const auto script = parse_shell(text);
   const auto add = [&](int line, std::string what, std::string evidence, const char* fix) {
     facts.problems.push_back({StepFault::syntax, line, std::move(what), std::move(evidence), fix});
   };
@@ -70,7 +69,7 @@ void check_syntax(const std::string& text, ScriptFacts& facts) {
       const auto reason = after(after(message, ": "), ": ");
       if (!line || reason.starts_with("warning")) continue;
       // Some scripts keep notes or data after an exit.
-      if (script.last_line == 0 || line <= script.last_line) {
+      if (const int last = parse_shell(text).last_line; last == 0 || line <= last) {
         add(std::min(*line, static_cast<int>(std::ranges::count(trim(text), '\n')) + 1),
             formatted("is where {} would stop", shell), formatted("It says: {}.", reason.substr(0, 80)), fix);
       }
@@ -82,6 +81,7 @@ void check_syntax(const std::string& text, ScriptFacts& facts) {
   if (first_error({"/bin/bash", "--norc", "--noprofile", "-O", "extglob", "-n"}, "bash", "") || !facts.is_dash ||
       first_error({"/bin/sh", "-n"}, "this system's sh", use_bash))
     return;
+  const auto script = parse_shell(text);
   const auto setting = std::ranges::find_if(script.commands, [](const ShellCommand& command) {
     return command.name() == "set" && !command.is_conditional && command.closes == 0 &&
            contains(command.words, "pipefail", &ShellWord::text);

@@ -9,9 +9,6 @@
 namespace gpuready {
 namespace {
 
-// As expand_variables marks it.
-constexpr const char* unknown = "\n";
-
 void replace_all(std::string& text, std::string_view old_text, std::string_view new_text) {
   for (auto place = text.find(old_text); place != std::string::npos;
        place = text.find(old_text, place + new_text.size()))
@@ -19,6 +16,12 @@ void replace_all(std::string& text, std::string_view old_text, std::string_view 
 }
 
 }  // namespace
+
+std::string unmarked(std::string text) {
+  std::ranges::replace(text, plain_dollar, '$');
+  std::ranges::replace(text, plain_backtick, '`');
+  return text;
+}
 
 ShellState::ShellState(Files& files, const std::string& script)
     : variables(all_variables()), files_(&files), script_folder_(files.real_path(parent_of(script))) {
@@ -34,9 +37,7 @@ std::optional<std::string> ShellState::expand(const ShellWord& word) const {
   replace_all(text, "$(pwd)", "${PWD}");
   auto value = expand_variables(text, variables);
   if (!value || value->starts_with('~')) return std::nullopt;
-  std::ranges::replace(*value, plain_dollar, '$');
-  std::ranges::replace(*value, plain_backtick, '`');
-  return value;
+  return unmarked(std::move(*value));
 }
 
 std::optional<Strings> ShellState::expand(std::span<const ShellWord> list) const {
@@ -72,14 +73,13 @@ bool ShellState::assign(const ShellWord& assignment, bool is_sure) {
   const auto value = is_sure ? expand(word) : std::nullopt;
   const bool is_search_path =
       contains(std::array{"PATH", "LD_LIBRARY_PATH", "LD_PRELOAD", "PYTHONPATH", "PYTHONHOME"}, name);
-  if (value || !is_search_path) variables.values[name] = value.value_or(unknown);
+  if (value || !is_search_path) variables.values[name] = value.value_or(unknown_value);
   return value || !is_search_path;
 }
 
-bool ShellState::prepare(const ShellCommand& command) {
+bool ShellState::prepare(std::span<const ShellWord> assignments, const LauncherChanges& changes) {
   bool is_known = true;
-  for (const auto& assignment : command.assignments) is_known = assign(assignment, true) && is_known;
-  const auto changes = changes_by_launchers(command.words);
+  for (const auto& assignment : assignments) is_known = assign(assignment, true) && is_known;
   // The shell expands env's words before env removes anything.
   const auto earlier = *this;
   std::erase_if(variables.values, [&](const auto& pair) {
@@ -96,12 +96,12 @@ bool ShellState::prepare(const ShellCommand& command) {
 }
 
 void ShellState::change_folder(const std::optional<std::string>& folder) {
-  variables.values["PWD"] = (folder && *folder != "-" ? locate(*folder) : std::nullopt).value_or(unknown);
+  variables.values["PWD"] = (folder && *folder != "-" ? locate(*folder) : std::nullopt).value_or(unknown_value);
 }
 
 std::optional<std::string> ShellState::locate(const std::string& path) const {
   if (path.starts_with('/')) return path;
-  if (variables["PWD"] == unknown) return std::nullopt;
+  if (variables["PWD"] == unknown_value) return std::nullopt;
   const auto here = path_in(variables["PWD"], path);
   const auto beside = path_in(script_folder_, path);
   const bool has_moved = variables["PWD"] != variables["SLURM_SUBMIT_DIR"];
@@ -146,7 +146,7 @@ void ShellState::activate(const Environment& environment) {
 
 Variables ShellState::known_variables() const {
   auto known = allowed_among(variables);
-  std::erase_if(known.values, [](const auto& pair) { return pair.second == unknown; });
+  std::erase_if(known.values, [](const auto& pair) { return pair.second == unknown_value; });
   return known;
 }
 

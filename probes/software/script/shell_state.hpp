@@ -7,6 +7,12 @@
 
 namespace gpuready {
 
+// A value that only the job can tell, as expand_variables marks it.
+inline constexpr const char* unknown_value = "\n";
+
+// A word's text, with the characters that quoting had made plain.
+std::string unmarked(std::string text);
+
 class ShellState {
  public:
   ShellState(Files& files, const std::string& script);
@@ -22,7 +28,7 @@ class ShellState {
   bool assign(const ShellWord& assignment, bool is_sure);
   // Makes the changes that hold only for this command: its assignments, and those of its launchers. False as for
   // assign.
-  bool prepare(const ShellCommand& command);
+  bool prepare(std::span<const ShellWord> assignments, const LauncherChanges& changes);
   void change_folder(const std::optional<std::string>& folder);
   // From the current folder, or else the script's. Nothing if the current folder is unknown.
   [[nodiscard]] std::optional<std::string> locate(const std::string& path) const;
