@@ -36,6 +36,19 @@ from_debian() {
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq install -y --no-install-recommends "${missing[@]}" >/dev/null
 }
 
+# unpack_from_debian NAME PACKAGE...: into .deps/NAME, where only the tests that ask for them find them.
+unpack_from_debian() {
+  local prefix=$deps/$1 package
+  [[ $(cat "$prefix/.installed" 2>/dev/null) == "${*:2}" ]] && return 0
+  echo "Unpacking ${*:2} into .deps/$1" >&2
+  rm -rf "$prefix"
+  mkdir -p "$prefix"
+  ((EUID != 0)) || apt-get -qq update >&2
+  (cd "$prefix" && apt-get -qq -o APT::Sandbox::User="$(id -un)" download "${@:2}" >&2)
+  for package in "$prefix"/*.deb; do dpkg-deb -x "$package" "$prefix" && rm "$package"; done
+  echo "${*:2}" >"$prefix/.installed"
+}
+
 # install_compiler NAME MACHINE [PACKAGE...]
 install_compiler() {
   local platform=linux-${2/x86_64/64}
@@ -64,7 +77,9 @@ need_compiler() {
 need_test_packages() {
   [[ $route == debian ]] || { ((EUID == 0)) && command -v apt-get >/dev/null; } || return 0
   from_debian libze1 libze-dev intel-opencl-icd pocl-opencl-icd ocl-icd-opencl-dev llvm-spirv-14 libhwloc-dev hwloc-nox time \
-    slurmctld slurmd slurm-client munge iproute2 lmod shellcheck libopenblas0-pthread procps chromium
+    slurmctld slurmd slurm-client munge iproute2 lmod shellcheck libopenblas0-pthread procps chromium \
+    libllvm15 libclang-cpp15 libelf1 libnuma1
+  unpack_from_debian hip libamdhip64-5 libhsa-runtime64-1 libamd-comgr2 libhsakmt-dev
 }
 
 need_test_tools() {

@@ -37,6 +37,12 @@ if(EXISTS /usr/include/level_zero/ze_ddi.h AND EXISTS /usr/include/CL/cl.h AND O
   target_compile_options(fake_ze PRIVATE -idirafter /usr/include)
   target_link_libraries(fake_ze PRIVATE "${OPENCL_LIBRARY}")
 endif()
+if(EXISTS "${PROJECT_SOURCE_DIR}/.deps/hip/usr/include/hsakmt.h")
+  fake_library(kfd libhsakmt.so.1 fakes/libhsakmt.cpp fakes/script.cpp)
+  target_include_directories(fake_kfd SYSTEM PRIVATE "${PROJECT_SOURCE_DIR}/.deps/hip/usr/include")
+  file(CONFIGURE OUTPUT hsakmt.map CONTENT "HSAKMT_1 { global: hsaKmt*; local: *; };")
+  target_link_options(fake_kfd PRIVATE "-Wl,--version-script=${CMAKE_CURRENT_BINARY_DIR}/hsakmt.map")
+endif()
 fake_library(slow_files slow_files.so fakes/slow_files.cpp)
 
 add_executable(bare_cuda hardware/bare_cuda.cpp)

@@ -1,5 +1,6 @@
 """Runs the gpuready binary in an environment that holds nothing of the machine's."""
 
+import csv
 import json
 import os
 import re
@@ -16,6 +17,7 @@ CODES = {
 }
 TOOLKIT = SOURCE / ".deps/cuda-headers/targets/x86_64-linux"
 NOBODY = 65534
+IS_SANITIZED = "sanitize" in BUILD.name
 Variables = dict[str, Any]
 DEFAULT_VARIABLES: Variables = {
     "PATH": "/usr/bin:/bin",
@@ -27,6 +29,12 @@ DEFAULT_VARIABLES: Variables = {
     # Workers end with _exit, LD_PRELOAD is part of what is tested, and PoCL's LLVM sets a signal stack of its own.
     "ASAN_OPTIONS": "detect_leaks=0:verify_asan_link_order=0:use_sigaltstack=0",
 }
+
+
+def case_rows(name: str) -> list[dict[str, str]]:
+    """The rows of a table in tests/cases."""
+    lines = [line for line in (SOURCE / "tests/cases" / name).read_text().splitlines() if not line.startswith("#")]
+    return list(csv.DictReader(lines, delimiter="\t"))
 
 
 def fake(name: str) -> str:
