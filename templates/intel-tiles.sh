@@ -26,5 +26,8 @@ export -f as_rank
 # The other nodes would wait for one that has failed, so all are proved first.
 ((SLURM_JOB_NUM_NODES == 1)) || <SRUN> bash -c 'as_rank "$@"' rank <RUN> true
 
+<PASS_SIGNALS>
+
 # gpuready stops the job in its first second if it cannot work, and otherwise becomes the command.
-<SRUN> bash -c 'as_rank "$@"' rank <RUN> <COMMAND>
+<SRUN> bash -c 'as_rank "$@"' rank <RUN> <COMMAND> &
+<WAIT>

@@ -9,4 +9,5 @@ set -e
 <USAGE_LOG>
 
 # gpuready stops the job in its first second if it cannot work, and otherwise becomes the command.
-<RUN> <COMMAND>
+# With exec the command takes this script's place and gets its signals, so no line below this one would run.
+exec <RUN> <COMMAND>

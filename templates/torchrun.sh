@@ -15,8 +15,11 @@ export MASTER_ADDR MASTER_PORT=$((20000 + SLURM_JOB_ID % 10000))
 # The other nodes would wait for one that has failed, so all are proved first.
 ((SLURM_JOB_NUM_NODES == 1)) || <SRUN> <RUN> true
 
+<PASS_SIGNALS>
+
 # One torchrun on each node, which starts a process for each GPU.
 # gpuready stops the job in its first second if it cannot work, and otherwise becomes the command.
-<SRUN> <RUN> <TORCHRUN> --nnodes=<NODES> --nproc_per_node=<GPUS> \
+<SRUN> <SHIELD><RUN> <TORCHRUN> --nnodes=<NODES> --nproc_per_node=<GPUS> \
   --rdzv_backend=c10d --rdzv_endpoint="$MASTER_ADDR:$MASTER_PORT" --rdzv_id="$SLURM_JOB_ID" \
-  <COMMAND>
+  <COMMAND> &
+<WAIT>

@@ -11,6 +11,11 @@
 namespace gpuready {
 namespace {
 
+bool starts_like_an_image(const std::string& path) {
+  const auto start = Files().read(path, 48);
+  return !start || start->contains("SIF_MAGIC") || start->contains("hsqs");
+}
+
 std::expected<Snapshot, std::string> look_inside(const ContainerCall& call, const std::string& orders,
                                                  const Request& request) {
   if (call.image.contains("://") && !call.image.starts_with("instance://"))
@@ -63,8 +68,7 @@ Probe container_probe(const ContainerCall& call, const std::string& orders) {
   const auto collect = [=](const Request& request, Reporter& reporter) {
     reporter.step("starting " + call.image);
     reporter.publish({.context = {.container = ContainerFacts{.image = call.image, .error = "it did not answer"}}});
-    if (const auto start = Files().read(call.image, 48);
-        start && !start->contains("SIF_MAGIC") && !start->contains("hsqs") && call.image.ends_with(".sif"))
+    if (Files().is_regular(call.image) && call.image.ends_with(".sif") && !starts_like_an_image(call.image))
       return reporter.publish({.software = SoftwareFacts{
                                    .bad_inputs = {{call.image, "is no container image: it does not start like one"}}}});
     auto inside = look_inside(call, orders, request);

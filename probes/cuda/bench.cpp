@@ -50,7 +50,7 @@ std::vector<Contender> choose_contenders(const Driver& driver, const CudaDevice&
   const auto candidates =
       library_candidates(order, {"libcublas.so.??"}, {"libcublas.so.13", "libcublas.so.12", "libcublas.so.11"});
   for (const auto& name : order.uses_libraries ? candidates : Strings{}) {
-    reporter.step("loading " + name);
+    reporter.step("loading " + name, std::nullopt, Party::user);
     const auto library = SharedLibrary::open(name.c_str());
     if (!library) continue;
     try {
@@ -63,6 +63,7 @@ std::vector<Contender> choose_contenders(const Driver& driver, const CudaDevice&
           formatted("{} does not work here: {} gave {}", library->path(), failure.why.call, failure.why.code);
     }
   }
+  reporter.step("loading gpuready's kernel", std::nullopt, Party::driver);
   Handle module = nullptr;
   driver(cuda::module_load, &module, static_cast<const void*>(embedded("kernels/cuda/product.ptx").data()), 0, nullptr,
          nullptr);

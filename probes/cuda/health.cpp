@@ -5,6 +5,7 @@
 
 #include <thread>
 
+#include "base/files.hpp"
 #include "base/lists.hpp"
 #include "probes/cuda/nvml_api.hpp"
 
@@ -43,7 +44,11 @@ void read_state(const Driver& nvml, Handle gpu, GpuHealth& health) {
       got(nvml::field_values, 1, &action) && action.status == 0)
     health.recovery_action = action.value;
   if (unsigned mode = 0; got(nvml::mig_mode, &mode, &ignored)) health.has_mig = mode != 0;
-  if (nvml::FabricInfo fabric; got(nvml::fabric, &fabric)) health.fabric_state = fabric.state;
+  if (nvml::FabricInfo fabric; got(nvml::fabric, &fabric)) {
+    health.fabric_state = fabric.state;
+    if (fabric.state == nvml::fabric_completed && fabric.status != 0 && fabric.status != nvml::not_supported)
+      health.fabric_error = fabric.status;
+  }
   std::vector<nvml::ProcessInfo> processes(256);
   if (auto count = static_cast<unsigned>(processes.size()); got(nvml::processes, &count, processes.data())) {
     processes.resize(std::min<std::size_t>(count, processes.size()));
@@ -64,8 +69,8 @@ HealthReader::HealthReader(Reporter& reporter) : reporter_(&reporter) {
   if (!error_) nvml_ = nvml;
 }
 
-void HealthReader::read_at_rest(const CudaDevice& device) {
-  if (!nvml_) return;
+bool HealthReader::read_at_rest(const CudaDevice& device) {
+  if (!nvml_) return false;
   const auto nvml = nvml_->for_device(device.index);
   GpuHealth health{.device = device.index};
   Handle gpu = nullptr;
@@ -76,6 +81,9 @@ void HealthReader::read_at_rest(const CudaDevice& device) {
   if (is_found) read_state(nvml, gpu, health);
   const std::scoped_lock lock(mutex_);
   if (is_found || health.error) gpus_[device.index] = {gpu, health};
+  return std::ranges::any_of(health.processes.value_or(std::vector<GpuProcess>{}), [](const GpuProcess& process) {
+    return Files().text(formatted("/proc/{}/comm", process.id)) != "gpuready";
+  });
 }
 
 void HealthReader::read_awake(const CudaDevice& device) {
@@ -103,7 +111,10 @@ void HealthReader::read_all() {
   if (!nvml_ || nvml_->attempt(nvml::device_count, &count)) return;
   for (unsigned index = 0; index < std::min(count, 64U); ++index) {
     auto& [gpu, health] = gpus_[static_cast<int>(index)];
-    if (succeeded(nvml_->attempt(nvml::by_index, index, &gpu), health)) read_state(*nvml_, gpu, health);
+    const auto error = nvml_->attempt(nvml::by_index, index, &gpu);
+    if (succeeded(error, health)) read_state(*nvml_, gpu, health);
+    // That is what most drivers say of a GPU that has fallen off the bus.
+    if (error && error->code == nvml::unknown_error) health.error = error->code;
   }
   reporter_->end_steps(Step::beside);
 }

@@ -11,7 +11,8 @@ class HealthReader {
   // Starts NVML.
   explicit HealthReader(Reporter& reporter);
 
-  void read_at_rest(const CudaDevice& device);
+  // True if another program than gpuready is seen to be on it.
+  bool read_at_rest(const CudaDevice& device);
   void read_awake(const CudaDevice& device);
   // Where CUDA shows no device.
   void read_all();

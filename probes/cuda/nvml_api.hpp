@@ -7,8 +7,11 @@
 
 namespace gpuready::nvml {
 
+inline constexpr int not_supported = 3;
 inline constexpr int gpu_is_lost = 15;
 inline constexpr int reset_required = 16;
+inline constexpr int unknown_error = 999;
+inline constexpr int fabric_completed = 3;
 inline constexpr int uncorrected_errors = 1;
 inline constexpr int volatile_count = 0;
 inline constexpr unsigned recovery_action_field = 230;

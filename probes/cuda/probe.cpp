@@ -1,6 +1,7 @@
 #include "probes/cuda/probe.hpp"
 
 #include <cstdlib>
+#include <thread>
 
 #include "base/embedded.hpp"
 #include "base/lists.hpp"
@@ -34,8 +35,9 @@ std::optional<CudaToolkit> find_toolkit(Files& files, const Variables& variables
   return std::nullopt;
 }
 
-std::string uuid_text(const cuda::Uuid& uuid) {
-  std::string text = "GPU";
+// As `nvidia-smi -L` writes it.
+std::string uuid_text(const cuda::Uuid& uuid, bool is_instance) {
+  std::string text = is_instance ? "MIG" : "GPU";
   for (std::size_t index = 0; index < uuid.size(); ++index) {
     text +=
         formatted("{}{:02x}", index == 0 || (index >= 4 && index <= 10 && index % 2 == 0) ? "-" : "", uuid.at(index));
@@ -63,7 +65,8 @@ CudaDevice describe_device(const Driver& driver, int index) {
       .multiprocessors = attribute(cuda::attribute_multiprocessors)};
   // The verdict does not rest on these, so a driver may lack them.
   driver.attempt(cuda::device_get_attribute, &device.compute_mode, cuda::attribute_compute_mode, handle);
-  if (cuda::Uuid uuid{}; !driver.attempt(cuda::device_get_uuid, &uuid, handle)) device.uuid = uuid_text(uuid);
+  if (cuda::Uuid uuid{}; !driver.attempt(cuda::device_get_uuid, &uuid, handle))
+    device.uuid = uuid_text(uuid, device.name.contains("MIG"));
   if (!driver.attempt(cuda::device_get_pci_bus_id, text.data(), text.size() - 1, handle)) {
     device.address = PciAddress::parse(text.data());
   }
@@ -99,17 +102,27 @@ Handle load_kernels(const Driver& driver, Capability capability, Trial& trial) {
   return module;
 }
 
+// In exclusive mode the holder may be a process that is just ending, or another gpuready that is about to let go.
+void retain_context(const Driver& driver, const CudaDevice& device, int handle, Handle& context, bool is_held) {
+  constexpr int most_tries = 20;
+  for (int tried = 1; device.is_exclusive() && !is_held && tried < most_tries; ++tried) {
+    if (!driver.attempt(cuda::context_retain, &context, handle)) return;
+    std::this_thread::sleep_for(std::chrono::milliseconds(100));
+  }
+  driver(cuda::context_retain, &context, handle);
+}
+
 void prove_devices(const Driver& shared, const std::vector<CudaDevice>& devices, const std::vector<int>& withheld,
                    HealthReader& health, Reporter& reporter) {
   std::vector<std::optional<int>> retained(devices.size());
   const auto run = [&](Trial& trial, std::size_t index) {
     const auto driver = shared.for_device(trial.device);
-    health.read_at_rest(devices[index]);
+    const bool is_held = health.read_at_rest(devices[index]);
     health.publish();
     int handle = 0;
     Handle context = nullptr;
     driver(cuda::device_get, &handle, trial.device);
-    driver(cuda::context_retain, &context, handle);
+    retain_context(driver, devices[index], handle, context, is_held);
     retained[index] = handle;
     driver(cuda::context_set_current, context);
     Handle module = load_kernels(driver, devices[index].capability, trial);

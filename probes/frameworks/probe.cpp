@@ -7,6 +7,7 @@
 #include "base/paths.hpp"
 #include "base/process.hpp"
 #include "collect/matmul.hpp"
+#include "probes/frameworks/rehearsal.hpp"
 
 namespace gpuready {
 namespace {
@@ -95,10 +96,7 @@ Probe framework_probe(const std::string& name, const Environment& environment, c
     auto& variables = invocation.variables;
     for (const auto& [variable, value] : request.variables.values) variables[variable] = value;
     for (const auto& [variable, value] : environment.activation.values) variables[variable] = value;
-    // They would take all of a GPU's memory, or keep kernels in the home folder.
-    variables["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false";
-    variables["TF_FORCE_GPU_ALLOW_GROWTH"] = "true";
-    variables["CUPY_CACHE_IN_MEMORY"] = "1";
+    variables.merge(modest_framework_settings());
     if (!on_devices) {
       for (const auto* mask : {"CUDA_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES"}) variables[mask] = "-1";
       variables["ONEAPI_DEVICE_SELECTOR"] = "!*:gpu";

@@ -64,7 +64,7 @@ void collect_gaudi_trials(const Request& request, Reporter& reporter) {
   };
   // Closing a card resets it, and the job cannot take it until that is over.
   const auto wait_for_reset = [&](std::size_t index) {
-    reporter.step("the reset after the matmul", trials[index].device);
+    reporter.step("the reset after the matmul", trials[index].device, Party::driver);
     const auto is_resetting = [&] { return lower(Files().text(cards[index].status_file)).starts_with("in reset"); };
     while (is_resetting()) std::this_thread::sleep_for(std::chrono::milliseconds(20));
   };

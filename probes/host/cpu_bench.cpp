@@ -91,7 +91,7 @@ void collect_cpu_timings(const Request& request, Reporter& reporter) {
       library_candidates(order, {"libmkl_rt.so.?", "libscipy_openblas*.so", "libopenblas*.so*"},
                          {"libmkl_rt.so.2", "libmkl_rt.so", "libopenblas.so.0", "libopenblasp.so.0"});
   for (const auto& name : order.uses_libraries ? candidates : Strings{}) {
-    reporter.step("loading " + name);
+    reporter.step("loading " + name, std::nullopt, Party::user);
     const auto library = SharedLibrary::open(name.c_str());
     if (library) contender = use_library(*library, timings);
     if (!contender) continue;

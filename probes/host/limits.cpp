@@ -1,6 +1,7 @@
 #include "probes/host/limits.hpp"
 
 #include <sched.h>
+#include <sys/resource.h>
 
 #include "base/lists.hpp"
 #include "base/paths.hpp"
@@ -37,6 +38,12 @@ std::optional<std::uint64_t> quota_cores(Files& files, const std::string& folder
 }
 
 }  // namespace
+
+std::optional<std::uint64_t> address_space_limit() {
+  rlimit limit{};
+  if (getrlimit(RLIMIT_AS, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY) return std::nullopt;
+  return limit.rlim_cur;
+}
 
 std::vector<int> allowed_cores() {
   // One cpu_set_t holds only 1,024.
@@ -75,7 +82,8 @@ Limits read_limits(Files& files, const Request& request, const HostFacts& host) 
           .in_container = in_docker || has("/.singularity.d") || is_set("APPTAINER_CONTAINER") ||
                           is_set("SINGULARITY_CONTAINER") || is_set("ENROOT_PID"),
           .affinity = allowed_cores(),
-          .available_bytes = meminfo_bytes(files, request, "MemAvailable")};
+          .available_bytes = meminfo_bytes(files, request, "MemAvailable"),
+          .address_space_bytes = address_space_limit()};
 }
 
 }  // namespace gpuready

@@ -12,14 +12,13 @@ struct StartedProgram {
   ProgramKind kind = ProgramKind::script;
   // What to check: the program, or its Python environment. Empty if that was not found.
   std::string target;
+  // For Python, the interpreter that is started.
+  std::string python;
 };
 
 StartedProgram classify_program(Files& files, const std::string& path, const Variables& variables);
 
 // How many words of a profiler, a debugger or a site's own wrapper stand before the Python that does the work.
 std::size_t wrapper_length(Files& files, const Strings& command, const Variables& variables);
-
-// As collect_software, for what request.command starts.
-void collect_command(const Request& request, Reporter& reporter);
 
 }  // namespace gpuready

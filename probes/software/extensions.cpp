@@ -5,6 +5,7 @@
 #include "base/paths.hpp"
 #include "facts/components.hpp"
 #include "probes/software/numpy_abi.hpp"
+#include "probes/software/python/imports.hpp"
 #include "probes/software/variants.hpp"
 
 namespace gpuready {
@@ -78,9 +79,8 @@ class Extension {
         const auto reason = object.error ? object.error->reason : *object.damage;
         if (!is_text) failures_.push_back({path, {.fault = LoadFault::damaged, .requester = path, .need = reason}});
       } else if (!is_nvidia_library(name_of(path)) && object.linkage && object.elf.header.e_machine != EM_CUDA) {
-        const bool is_module = object.linkage->exports.defines(Import::named(formatted("PyInit_{}", stem_of(path))));
         if (!framework_linked_by(object).empty()) package_.extends = framework_linked_by(object);
-        if (is_module || object.has_device_code() || !framework_linked_by(object).empty()) roots_.push_back(path);
+        if (is_module(path) || object.has_device_code() || !framework_linked_by(object).empty()) roots_.push_back(path);
       }
     }
     // A package with no module and one library opens that through ctypes, as LightGBM does.
@@ -141,25 +141,45 @@ class Extension {
     return failures;
   }
 
-  // Healthy packages ship optional parts whose libraries are absent: a TBB back end, one module for each FFmpeg.
-  bool is_essential(const std::string& root, const LoadProblem& problem, std::size_t failures) {
-    if (failures * 2 > roots_.size() || problem.fault == LoadFault::damaged) return true;
-    if (problem.fault == LoadFault::wrong_python || problem.fault == LoadFault::wrong_machine) return false;
-    if (problem.provider) return true;
-    if (problem.fault == LoadFault::missing_symbol && !framework_linked_by(site_->objects.get(root)).empty())
-      return true;
-    const bool is_runtime = component_kind(problem.need) != nullptr || framework_of_library(problem.need) == "torch";
-    if (is_runtime && (site_->objects.get(root).has_device_code() || !package_.extends.empty())) return true;
-    const auto source = site_->files().text(parent_of(root) + "/__init__.py");
-    return std::ranges::any_of(split(source, '\n'), [&](auto line) {
-      return (line.starts_with("from ") || line.starts_with("import ")) &&
-             contains(words(line, " .,()\r"), stem_of(root));
-    });
+  // By the imports in the package's own source. A module at the top level is itself what users import.
+  Reached reach_of(const std::string& root) {
+    const auto site_folder =
+        distribution_->folder != nullptr ? distribution_->folder->path : parent_of(parent_of(root));
+    const auto path = relative_to(root, site_folder);
+    if (!is_module(root) || path.starts_with('/')) return Reached::never;
+    if (!path.contains('/')) return Reached::surely;
+    return package_reaches(site_->files(), path_in(site_folder, before(path, "/")), root);
   }
 
+  bool is_module(const std::string& root) {
+    const auto& linkage = site_->objects.get(root).linkage;
+    return linkage ? linkage->exports.defines(Import::named(formatted("PyInit_{}", stem_of(root))))
+                   : !name_of(root).starts_with("lib");
+  }
+
+  // It lacks its framework or CUDA's libraries, which none of the package's work on a GPU can do without.
+  bool breaks_gpu_path(const std::string& root, const LoadProblem& problem) {
+    const auto& object = site_->objects.get(root);
+    if (problem.fault == LoadFault::missing_symbol && !problem.provider) return !framework_linked_by(object).empty();
+    const auto library = problem.provider ? problem.provider->name : problem.need;
+    const bool is_runtime = component_kind(library) != nullptr || !framework_of_library(library).empty();
+    return (is_runtime && !package_.extends.empty()) || ((is_runtime || problem.provider) && object.has_device_code());
+  }
+
+  // Healthy packages ship optional parts whose libraries are absent: a TBB back end, one module for each FFmpeg.
   Failures essential(const Failures& failures) {
-    return filtered(failures,
-                    [&](const auto& failure) { return is_essential(failure.first, failure.second, failures.size()); });
+    const auto reach = mapped(failures, [&](const auto& failure) { return reach_of(failure.first); });
+    // Then the package can do nothing, unless its source shows that it does without.
+    const bool is_useless = !contains(reach, Reached::possibly) && std::ranges::all_of(roots_, [&](const auto& root) {
+      return contains(failures, root, &Failures::value_type::first);
+    });
+    Failures fatal;
+    for (std::size_t index = 0; index < failures.size(); ++index) {
+      if (is_useless || reach[index] == Reached::surely ||
+          breaks_gpu_path(failures[index].first, failures[index].second))
+        fatal.push_back(failures[index]);
+    }
+    return fatal;
   }
 
   // The first copy of a library that is loaded serves the whole process, so the order of imports can decide.
@@ -203,6 +223,11 @@ class Extension {
     const auto fatal = essential(failures);
     if (!fatal.empty()) package_.problems.push_back(fatal.front().second);
     if (fatal.empty() && base == nullptr) try_after_frameworks(process);
+    for (auto [root, problem] : failures) {
+      // No healthy package has a damaged file, whatever may load it.
+      problem.may_be_unused = true;
+      if (package_.problems.empty() && problem.fault == LoadFault::damaged) package_.problems.push_back(problem);
+    }
     for (const auto& root : roots_) {
       const auto& object = site_->objects.get(root);
       if (contains(failures, root, &Failures::value_type::first) &&

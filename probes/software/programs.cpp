@@ -88,7 +88,13 @@ std::optional<std::pair<Process, Opened>> load_alone(const LoaderSystem& system,
     return std::nullopt;
   Process process(system);
   const auto located = path.contains('/') ? path : "./" + path;
-  auto opened = object.linkage->interpreter.empty() ? process.open(located) : process.start(located);
+  const bool is_library = object.linkage->interpreter.empty();
+  auto opened = is_library ? process.open(located) : process.start(located);
+  // A library's $ORIGIN is the folder in which it is opened, and a link to it may be there only for the linker.
+  if (const auto real = is_library && !opened ? system.objects().files().real_path(path) : path; real != path) {
+    process = Process(system);
+    opened = process.open(real);
+  }
   if (!opened.index) return std::nullopt;
   return std::pair(std::move(process), std::move(opened));
 }

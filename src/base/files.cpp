@@ -100,6 +100,11 @@ bool Files::is_folder(const std::string& path) {
   return found && found->kind == FileKind::folder;
 }
 
+bool Files::is_regular(const std::string& path) {
+  const auto found = info(path);
+  return found && found->kind == FileKind::regular;
+}
+
 bool Files::is_program(const std::string& path) {
   const auto found = info(path);
   return found && found->kind == FileKind::regular && found->executable;
@@ -192,7 +197,11 @@ std::optional<std::string> Files::find_program(std::string_view name, std::strin
 }
 
 std::string Files::locate_program(const std::string& typed, std::string_view search_path) {
-  return typed.contains('/') ? typed : find_program(typed, search_path).value_or("");
+  if (typed.contains('/')) return typed;
+  for (const auto folder : split(search_path, ':')) {
+    if (auto path = path_in(folder.empty() ? "." : folder, typed); is_program(path)) return path;
+  }
+  return "";
 }
 
 std::optional<std::vector<Sighting>> Files::sightings() {

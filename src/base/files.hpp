@@ -77,6 +77,8 @@ class Files {
   bool exists(const std::string& path) { return info(path).has_value(); }
   bool is_folder(const std::string& path);
   bool is_program(const std::string& path);
+  // Ask this before opening what a user named: to open a pipe, even without waiting, can end its writer.
+  bool is_regular(const std::string& path);
   std::expected<File, FileError> open(const std::string& path);
   // The first `most` bytes.
   std::expected<std::string, FileError> read(const std::string& path, std::size_t most = largest_text_bytes);

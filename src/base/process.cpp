@@ -7,10 +7,12 @@
 
 #include <array>
 #include <csignal>
+#include <cstring>
 #include <system_error>
 #include <thread>
 
 #include "base/descriptor.hpp"
+#include "base/stopwatch.hpp"
 
 namespace gpuready {
 namespace {
@@ -38,9 +40,9 @@ Strings variables_with(const std::map<std::string, std::optional<std::string>>& 
 
 int wait_for(pid_t child, std::optional<std::chrono::milliseconds> deadline) {
   int status = 0;
-  const auto start = std::chrono::steady_clock::now();
+  Stopwatch waited;
   while (TEMP_FAILURE_RETRY(waitpid(child, &status, deadline ? WNOHANG : 0)) == 0) {
-    if (std::chrono::steady_clock::now() - start > *deadline) {
+    if (waited.elapsed() > *deadline) {
       kill(child, SIGKILL);
       return SIGKILL;
     }
@@ -50,6 +52,18 @@ int wait_for(pid_t child, std::optional<std::chrono::milliseconds> deadline) {
 }
 
 }  // namespace
+
+void prepare_child(int parent, int signal_number) {
+  prctl(PR_SET_PDEATHSIG, signal_number);
+  if (getppid() != parent) _exit(1);
+  constexpr rlimit no_core{.rlim_cur = 0, .rlim_max = 0};
+  setrlimit(RLIMIT_CORE, &no_core);
+}
+
+std::string ending_text(int status) {
+  return WIFSIGNALED(status) ? formatted("signal {} ({})", WTERMSIG(status), strsignal(WTERMSIG(status)))
+                             : formatted("exit status {}", WEXITSTATUS(status));
+}
 
 std::vector<char*> pointers_to(Strings& strings) {
   std::vector<char*> pointers;

@@ -32,6 +32,13 @@ struct Completion {
   [[nodiscard]] std::string last_words() const;
 };
 
+// In a child that was just forked: it gets that signal when its parent ends, and leaves no core file in the user's
+// folder.
+void prepare_child(int parent, int signal_number);
+
+// From waitpid's status: "signal 11 (Segmentation fault)", "exit status 1".
+std::string ending_text(int status);
+
 // As exec wants them, with a null at the end.
 std::vector<char*> pointers_to(Strings& strings);
 

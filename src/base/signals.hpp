@@ -3,6 +3,7 @@
 #include <chrono>
 #include <csignal>
 #include <initializer_list>
+#include <optional>
 
 namespace gpuready {
 
@@ -24,11 +25,17 @@ class HeldSignals {
   HeldSignals& operator=(HeldSignals&&) = delete;
   ~HeldSignals() { pthread_sigmask(SIG_SETMASK, &earlier_, nullptr); }
 
-  // False as soon as one of them has come.
-  [[nodiscard]] bool sleep(std::chrono::milliseconds time) const {
+  // Takes the first of them that comes in that time, and gives its number.
+  [[nodiscard]] std::optional<int> sleep_until_one(std::chrono::milliseconds time) const {
     const timespec limit{.tv_sec = time.count() / 1000, .tv_nsec = time.count() % 1000 * 1'000'000};
     const int number = sigtimedwait(&held_, nullptr, &limit);
-    return number < 0 || raise(number) != 0;
+    return number < 0 ? std::nullopt : std::optional(number);
+  }
+
+  // False as soon as one of them has come. It is still delivered at the end.
+  [[nodiscard]] bool sleep(std::chrono::milliseconds time) const {
+    const auto number = sleep_until_one(time);
+    return !number || raise(*number) != 0;
   }
 
   static void discard(int number) {

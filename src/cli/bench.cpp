@@ -1,5 +1,3 @@
-#include <sys/resource.h>
-
 #include "base/lists.hpp"
 #include "base/paths.hpp"
 #include "cli/commands.hpp"
@@ -52,8 +50,7 @@ std::uint64_t host_bytes(const Snapshot& snapshot, int threads) {
     if (granted > 0) bytes = std::min(bytes, granted);
   }
   // A BLAS and its threads take address space too.
-  if (rlimit limit{}; getrlimit(RLIMIT_AS, &limit) == 0) bytes = std::min<std::uint64_t>(bytes, limit.rlim_cur / 2);
-  return bytes;
+  return std::min(bytes, snapshot.context.limits->address_space_bytes.value_or(UINT64_MAX) / 2);
 }
 
 // The first that has passed the matmul.

@@ -1,4 +1,6 @@
+#include "base/descriptor.hpp"
 #include "base/lists.hpp"
+#include "base/watchdog.hpp"
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "cli/keeping.hpp"
@@ -51,6 +53,15 @@ std::vector<Snapshot> observe_targets(const Options& options) {
 
 }  // namespace
 
+ExitCode report_stalled_check(const Options& options, const std::string& trouble) {
+  Snapshot nothing;
+  auto report = judge_own_trouble(trouble);
+  hide_private_text(options, nothing, report, false);
+  write_all(STDOUT_FILENO, options.format == Format::json ? findings_json(report)
+                                                          : set_sheets({check_sheet(nothing, report, false)}, options));
+  return report.exit_code(options.strict);
+}
+
 ExitCode run_check(const Options& options) {
   auto snapshots = observe_targets(options);
   refresh_profile(options, snapshots.front());
@@ -58,7 +69,7 @@ ExitCode run_check(const Options& options) {
   std::vector<Sheet> sheets;
   for (auto& snapshot : snapshots) {
     auto report = judge(snapshot, options.question);
-    redact_if_asked(options, snapshot, report);
+    hide_private_text(options, snapshot, report);
     complain_of_inputs(report);
     const bool has_nothing_to_tell =
         report.exit_code(false) == ExitCode::bad_call && (!snapshot.software || snapshot.software->targets.empty());
@@ -71,6 +82,7 @@ ExitCode run_check(const Options& options) {
     }
   }
   std::ranges::stable_sort(all.findings, std::greater{}, &Finding::status);
+  note_result(static_cast<int>(all.exit_code(options.strict)));
   // A mistyped call must not replace a good report.
   const bool is_saved = all.exit_code(false) != ExitCode::bad_call && save_if_asked(options, snapshots.front(), all);
   return print(options.format == Format::json ? check_json(snapshots.front(), all) : set_sheets(sheets, options),

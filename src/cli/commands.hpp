@@ -6,6 +6,8 @@
 namespace gpuready {
 
 ExitCode run_check(const Options& options);
+// In place of its report, from the watchdog.
+ExitCode report_stalled_check(const Options& options, const std::string& trouble);
 ExitCode run_run(const Options& options);
 ExitCode run_survey(const Options& options);
 ExitCode run_compare(const Options& options);

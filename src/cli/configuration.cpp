@@ -6,8 +6,13 @@
 #include "base/lists.hpp"
 #include "base/paths.hpp"
 #include "base/spelling.hpp"
+#include "base/watchdog.hpp"
 #include "cli/console.hpp"
+#include "collect/variables.hpp"
+#include "facts/allocation.hpp"
+#include "facts/documents.hpp"
 #include "model/gpu_labels.hpp"
+#include "probes/slurm/settings.hpp"
 #include "rules/catalogue.hpp"
 #include "script/directives.hpp"
 
@@ -118,8 +123,6 @@ void read_file(const toml::table& file, const std::string& folder, SiteSettings&
   }
 }
 
-}  // namespace
-
 std::expected<SiteSettings, std::string> read_configuration(const Strings& named) {
   Files files;
   const auto own =
@@ -130,6 +133,7 @@ std::expected<SiteSettings, std::string> read_configuration(const Strings& named
   SiteSettings site;
   for (const auto& path : paths) {
     const bool is_named = &path - paths.data() >= 3 || (&path == &paths[1] && !path.empty());
+    note_step("reading " + path);
     if (!is_named && (path.empty() || !files.exists(path))) continue;
     const auto content = files.read(path, largest_file_bytes + 1);
     if (!content || content->size() > largest_file_bytes)
@@ -154,6 +158,32 @@ std::expected<SiteSettings, std::string> read_configuration(const Strings& named
     }
   }
   return site;
+}
+
+// As a variable, it reaches the workers, a container and a saved report with the rest of what Slurm says.
+void note_whole_nodes(const SiteSettings& site) {
+  if (!in_job_without_gpus(allowed_variables())) return;
+  const auto path = variable("SLURM_CONF").empty() ? "/etc/slurm/slurm.conf" : variable("SLURM_CONF");
+  note_step("reading " + path);
+  if (site.request_style == RequestStyle::constraint || slurm_counts_no_gpus(path))
+    setenv(whole_nodes_variable, "1", 0);
+}
+
+}  // namespace
+
+std::expected<void, std::string> read_settings(Options& options) {
+  auto site = read_configuration(options.configurations);
+  if (!site) return std::unexpected(site.error());
+  options.question.site = std::move(*site);
+  note_whole_nodes(options.question.site);
+  for (const auto& path : options.node_files) {
+    note_step("reading " + path);
+    const auto nodes = read_nodes(path);
+    if (!nodes) return std::unexpected(formatted("--node: {} {}", shell_word(path), nodes.error()));
+    append(options.question.nodes, *nodes);
+  }
+  note_step("looking at the files that were named");
+  return {};
 }
 
 }  // namespace gpuready

@@ -1,12 +1,11 @@
 #pragma once
 
-#include <expected>
-
-#include "model/site.hpp"
+#include "cli/options.hpp"
 
 namespace gpuready {
 
-// The system's files, the user's, and then those named. The error is "FILE:LINE: what is wrong".
-std::expected<SiteSettings, std::string> read_configuration(const Strings& named);
+// Completes the options from files: the system's configuration, the user's, those named, and each --node.
+// The error is "FILE:LINE: what is wrong".
+std::expected<void, std::string> read_settings(Options& options);
 
 }  // namespace gpuready

@@ -6,6 +6,8 @@
 #include "base/descriptor.hpp"
 #include "base/files.hpp"
 #include "base/lists.hpp"
+#include "base/secrets.hpp"
+#include "base/watchdog.hpp"
 #include "collect/supervisor.hpp"
 #include "collect/variables.hpp"
 
@@ -23,9 +25,12 @@ std::string variable(const char* name) {
   return value == nullptr ? "" : value;
 }
 
-void complain(std::string_view message) { write_all(STDERR_FILENO, formatted("gpuready: {}\n", printable(message))); }
+void complain(std::string_view message) {
+  write_all(STDERR_FILENO, formatted("gpuready: {}\n", printable(without_secrets(message))));
+}
 
 ExitCode print(std::string_view report, ExitCode code) {
+  stop_watching();
   if (write_all(STDOUT_FILENO, report)) return code;
   complain("the report could not be written: " + std::generic_category().message(errno));
   return ExitCode::bad_call;
@@ -62,7 +67,8 @@ ProgressLine::~ProgressLine() {
 void ProgressLine::show(const std::string& text) {
   if (std::exchange(shown_, text) == text) return;
   if (is_terminal(STDERR_FILENO)) {
-    write_all(STDERR_FILENO, std::string(erase_line) + printable("gpuready: " + text).substr(0, page_columns - 1));
+    write_all(STDERR_FILENO,
+              std::string(erase_line) + printable("gpuready: " + without_secrets(text)).substr(0, page_columns - 1));
   } else if (is_logged_) {
     complain(text);
   }

@@ -8,6 +8,7 @@
 #include "facts/documents.hpp"
 #include "model/records.hpp"
 #include "render/json.hpp"
+#include "render/redaction.hpp"
 #include "rules/rules.hpp"
 
 namespace gpuready {
@@ -67,7 +68,8 @@ ExitCode explain_usage(const Options& options, const std::string& name, std::opt
       report.exit_code(false));
 }
 
-ExitCode print_findings(const Options& options, const std::string& heading, const Report& report) {
+ExitCode print_findings(const Options& options, const std::string& heading, Report report) {
+  mask_secrets(report);
   if (options.format == Format::json) return print(findings_json(report), report.exit_code(false));
   Layout layout(text_options(options).colour);
   if (!heading.empty()) layout.paragraph("", heading);

@@ -7,6 +7,7 @@
 #include "base/lists.hpp"
 #include "base/paths.hpp"
 #include "base/storage.hpp"
+#include "base/watchdog.hpp"
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "cli/probes.hpp"
@@ -14,6 +15,7 @@
 #include "model/offers.hpp"
 #include "render/job_script.hpp"
 #include "render/json.hpp"
+#include "render/redaction.hpp"
 #include "script/shell.hpp"
 
 namespace gpuready {
@@ -85,7 +87,7 @@ std::optional<JobPlan> choose_plan(const JobSetting& setting, Report& report) {
 std::expected<std::string, std::string> render(const Options& options, const JobSetting& setting, const JobPlan& plan) {
   const auto pattern = read_template(plan.kind, options.question.site);
   if (!pattern) return pattern;
-  auto slots = slots_for(setting, plan, own_name(options));
+  auto slots = slots_for(setting, plan, *pattern, own_name(options));
   for (const auto& assignment : options.job.settings) {
     const std::string name(before(assignment, "="));
     if (!assignment.contains('=') || !pattern->contains("<" + name + ">"))
@@ -99,8 +101,10 @@ ExitCode deliver(const Options& options, Report report, std::string script) {
   if (report.status() == Status::fail) script.clear();
   std::erase_if(report.findings, [](const Finding& finding) { return finding.status == Status::pass; });
   report.settle();
+  mask_secrets(report);
   const auto& path = options.job.destination;
   if (!script.empty() && !path.empty()) {
+    note_step("writing " + path);
     if (Files().exists(path) && !options.job.overwrites)
       return refuse(shell_word(path) + " exists; add --force to replace it");
     if (const auto written = replace_file(path, script); !written)

@@ -3,22 +3,32 @@
 
 #include <system_error>
 
+#include "base/watchdog.hpp"
+#include "cli/commands.hpp"
+#include "cli/configuration.hpp"
 #include "cli/console.hpp"
 #include "cli/probes.hpp"
-#include "collect/variables.hpp"
-#include "facts/allocation.hpp"
 #include "probes/container/probe.hpp"
-#include "probes/slurm/settings.hpp"
 
 namespace gpuready {
 namespace {
 
-// As a variable, it reaches the workers, a container and a saved report with the rest of what Slurm says.
-void note_whole_nodes(const SiteSettings& site) {
-  if (!in_job_without_gpus(allowed_variables())) return;
-  const auto path = variable("SLURM_CONF").empty() ? "/etc/slurm/slurm.conf" : variable("SLURM_CONF");
-  if (site.request_style == RequestStyle::constraint || slurm_counts_no_gpus(path))
-    setenv(whole_nodes_variable, "1", 0);
+ExitCode give_up(const Options& options, const Watched& watched) {
+  // A check that has its verdict was only saving it.
+  if (options.run == run_check && !watched.result) return report_stalled_check(options, watched.trouble);
+  return refuse(watched.trouble + "; a file system may be down, and --timeout allows longer");
+}
+
+ExitCode start(Options options) {
+  // It has to outlive its own trouble, and so reads nothing in this process.
+  if (options.run == run_run) return run_run(options);
+  // These wait as long as the queue or their input takes.
+  const bool is_bounded = options.run != run_survey && options.run != run_explain && options.run != run_compare;
+  if (is_bounded)
+    exit_if_stalled(options.deadline(),
+                    [options](const Watched& watched) { return static_cast<int>(give_up(options, watched)); });
+  if (const auto read = read_settings(options); !read) return refuse(read.error());
+  return options.run(options);
 }
 
 }  // namespace
@@ -34,8 +44,7 @@ int main(int count, char** arguments) {
   try {
     if (count == 2 && arguments[1] == inside_command) return static_cast<int>(answer_from_container());
     const auto options = parse_options({arguments + 1, arguments + count});
-    if (options) note_whole_nodes(options->question.site);
-    return static_cast<int>(options ? options->run(*options) : options.error());
+    return static_cast<int>(options ? start(*options) : options.error());
   } catch (const std::bad_alloc&) {
     return static_cast<int>(refuse("there is not enough memory for this input; `ulimit -v` shows your limit"));
   } catch (const std::system_error& error) {

@@ -6,9 +6,7 @@
 #include "base/lists.hpp"
 #include "base/spelling.hpp"
 #include "cli/commands.hpp"
-#include "cli/configuration.hpp"
 #include "cli/console.hpp"
-#include "facts/documents.hpp"
 #include "script/sbatch_options.hpp"
 #include "script/shell.hpp"
 
@@ -85,8 +83,8 @@ void describe_run(CLI::App& run, Options& options) {
   run.footer(
       "Examples:\n  gpuready run -- python train.py\n  srun gpuready run -- apptainer exec --nv image.sif python "
       "train.py\n\n"
-      "The report goes to stderr. If the check fails, the command is not started and\nthe exit status is that of "
-      "check; otherwise it is the command's.");
+      "The report goes to stderr. For a fault that it has seen happen, the command is\nnot started and the exit status "
+      "is that of check; otherwise it is the command's.");
 }
 
 void describe_survey(CLI::App& survey, Options& options) {
@@ -133,14 +131,7 @@ void describe_check(CLI::App& check, Options& options) {
   add_gpu_options(check, options,
                   "Judge against this GPU: a model (a100), a compute capability (8.6) or none. May be repeated.",
                   "Judge against this partition's GPUs. May be repeated.");
-  const auto add_nodes = [&options](const Strings& paths) {
-    for (const auto& path : paths) {
-      const auto nodes = read_nodes(path);
-      if (!nodes) throw CLI::ValidationError("--node", shell_word(path) + " " + nodes.error());
-      append(options.question.nodes, *nodes);
-    }
-  };
-  check.add_option_function<Strings>("--node", add_nodes, "Judge against the node in a saved report. May be repeated.")
+  check.add_option("--node", options.node_files, "Judge against the node in a saved report. May be repeated.")
       ->allow_extra_args(false)
       ->type_name("FILE");
   check.add_flag("--shared", options.is_shared, "Others are to use the environment: see that they can read all of it.");
@@ -395,12 +386,6 @@ std::expected<Options, ExitCode> parse_options(Strings arguments) {
     command.insert(command.begin(), "env");
   if (options.question.gpus.size() > 1 && contains(options.question.gpus, "none"))
     return std::unexpected(refuse("--gpu none means a CPU job, and goes with no other GPU"));
-  auto site = read_configuration(options.configurations);
-  if (!site) {
-    complain(site.error());
-    return std::unexpected(ExitCode::bad_call);
-  }
-  options.question.site = std::move(*site);
   return options;
 }
 

@@ -26,6 +26,7 @@ struct Options {
   Strings operands;
   Question question;
   Strings configurations;
+  Strings node_files;
   JobOptions job;
   SurveyOptions survey;
   BenchOrder bench;
@@ -41,6 +42,11 @@ struct Options {
   bool strict = false;
   bool use_cache = true;
   bool verbose = false;
+  std::chrono::system_clock::time_point started = std::chrono::system_clock::now();
+
+  [[nodiscard]] std::chrono::milliseconds deadline(std::chrono::seconds usual = std::chrono::seconds(60)) const {
+    return timeout.count() > 0 ? timeout : usual;
+  }
 };
 
 // The error is the status to exit with, after help or a complaint has been printed.

@@ -6,6 +6,7 @@
 #include "base/files.hpp"
 #include "base/lists.hpp"
 #include "cli/console.hpp"
+#include "cli/ranks.hpp"
 #include "collect/sharing.hpp"
 #include "collect/site_probe.hpp"
 #include "collect/variables.hpp"
@@ -13,16 +14,16 @@
 #include "facts/byte_codec.hpp"
 #include "facts/codec.hpp"
 #include "model/devices.hpp"
-#include "model/placement.hpp"
 #include "probes/container/probe.hpp"
 #include "probes/cuda/probe.hpp"
 #include "probes/frameworks/probe.hpp"
+#include "probes/frameworks/rehearsal.hpp"
 #include "probes/gaudi/probe.hpp"
 #include "probes/host/probe.hpp"
 #include "probes/level_zero/probe.hpp"
 #include "probes/rocm/probe.hpp"
 #include "probes/slurm/probe.hpp"
-#include "probes/software/command.hpp"
+#include "probes/software/gate.hpp"
 #include "probes/software/probe.hpp"
 #include "probes/software/script/probe.hpp"
 #include "probes/topology/probe.hpp"
@@ -44,8 +45,13 @@ std::vector<Probe> device_probes() {
 
 // Gaudi computes only through the environment's Python, which is run only in a job or when asked.
 bool prepare_gaudi_trials(const Snapshot& snapshot, const Options& options, Request& request) {
-  if (!snapshot.node.gaudi || !snapshot.software || !(options.deep || in_job(request.variables))) return false;
-  for (const auto& software : snapshot.software->targets) {
+  if (!snapshot.node.gaudi || !(options.deep || in_job(request.variables))) return false;
+  Snapshot found{.software = snapshot.software};
+  // A command such as `true` has no Python of its own.
+  if (const auto& command = snapshot.context.command; command && command->doubt.empty() && command->python.empty())
+    gather(std::array{Probe{"software", collect_software}}, request, options.deadline(), found);
+  if (!found.software) return false;
+  for (const auto& software : found.software->targets) {
     const auto has_bridge = [](const Package& package) { return package.runs_on(Backend::hpu); };
     if (request.python.empty() && software.environment && std::ranges::any_of(software.packages, has_bridge))
       request.python = software.environment->python;
@@ -54,35 +60,36 @@ bool prepare_gaudi_trials(const Snapshot& snapshot, const Options& options, Requ
   return !request.python.empty() && !request.gaudi_cards.empty();
 }
 
-std::chrono::milliseconds deadline_of(const Options& options, std::chrono::seconds usual = std::chrono::seconds(60)) {
-  return options.timeout.count() > 0 ? options.timeout : usual;
-}
-
 Probe slurm_probe(const Options& options) {
-  return {"slurm", collect_cluster, has_slurm, deadline_of(options, std::chrono::seconds(5)), true};
+  return {"slurm", collect_cluster, has_slurm, options.deadline(std::chrono::seconds(5)), true};
 }
 
 // What a probe's answer depends on, where ranks may differ.
-std::string sharing_key(const Probe& probe, const Request& request) {
-  if (probe.name == "host") return "";
-  auto key = launch_key();
-  if (probe.name == "topology" || probe.name.starts_with("site:")) return key;
-  auto variables = probe.name == "software" ? software_variables(request.variables) : request.variables;
+SharedWork shared_work(const Probe& probe, const Request& request, const Snapshot& snapshot) {
+  if (probe.name == "host") return {};
+  if (probe.name == "topology" || probe.name.starts_with("site:")) return {.key = "the node"};
+  const bool reads_software = probe.name == "software" || probe.name == "rehearsal";
+  auto variables = reads_software ? software_variables(request.variables) : request.variables;
   std::erase_if(variables.values, [](const auto& pair) {
     return pair.first.contains("RANK") || pair.first == "SLURM_PROCID" || pair.first == "SLURM_LOCALID";
   });
+  auto key = request.python + request.launcher_doubt + Files().real_path(".");
   put_bytes(key, variables);
   if (probe.name == "software" || probe.name == "container") put_bytes(key, request.command);
-  return key + request.python + Files().real_path(".");
+  if (probe.name == "rehearsal") {
+    key += encode({.context = {.command = snapshot.context.command}, .software = snapshot.software});
+    for (const auto& device : visible_devices(snapshot)) key += device.name;
+  }
+  return {.key = key, .is_costly = probe.name != "software"};
 }
 
-void gather_for(Wanted wanted, std::span<const Probe> probes, const Request& request,
+void gather_for(const Options& options, Wanted wanted, std::span<const Probe> probes, const Request& request,
                 std::chrono::milliseconds deadline, Snapshot& snapshot) {
-  const auto rank = wanted.is_launch ? rank_of(request.variables) : std::nullopt;
-  if (!rank) return gather(probes, request, deadline, snapshot);
+  const auto sharer = wanted.is_launch ? this_rank(options) : std::nullopt;
+  if (!sharer) return gather(probes, request, deadline, snapshot);
   collect_once(
-      probes, request, {.deadline = deadline}, rank->local,
-      [&](const Probe& probe) { return sharing_key(probe, request); }, snapshot);
+      probes, request, {.deadline = deadline}, *sharer,
+      [&](const Probe& probe) { return shared_work(probe, request, snapshot); }, snapshot);
 }
 
 // Those that say the same inside a container as outside.
@@ -93,7 +100,7 @@ void add_outer_probes(const Options& options, Wanted wanted, std::vector<Probe>&
   if (!wanted.site) return;
   for (const auto& [name, command] : options.question.site.probes) {
     probes.push_back(site_probe(name, command));
-    probes.back().deadline = deadline_of(options);
+    probes.back().deadline = options.deadline();
   }
 }
 
@@ -111,8 +118,8 @@ void run_frameworks(const Options& options, Wanted wanted, Request request, Snap
       const bool has_run = package.runs_on(Backend::hpu) && snapshot.trials.contains("gaudi");
       if (package.role != Role::framework || !has_framework_trial(package.name) || has_run) continue;
       const auto name = formatted("{} in {}", package.name, &software - targets.data());
-      gather_for(wanted, std::array{framework_probe(name, *environment, package.name, on_devices)}, request,
-                 deadline_of(options, framework_deadline), snapshot);
+      gather_for(options, wanted, std::array{framework_probe(name, *environment, package.name, on_devices)}, request,
+                 options.deadline(framework_deadline), snapshot);
     }
   }
 }
@@ -124,7 +131,10 @@ struct Orders {
   Variables job;
   std::int64_t timeout_milliseconds = 0;
   bool deep = false;
-  GPUREADY_FIELDS(wanted, command, job, timeout_milliseconds, deep)
+  // For `run`.
+  bool rehearses = false;
+  Strings gpus;
+  GPUREADY_FIELDS(wanted, command, job, timeout_milliseconds, deep, rehearses, gpus)
 };
 
 // What keeps it from being read is told of the script's line.
@@ -156,7 +166,7 @@ Snapshot observe_script(const Options& options, Request request, const Snapshot*
                             {"host", collect_host}};
   if (earlier == nullptr) probes.push_back(slurm_probe(options));
   if (earlier != nullptr) snapshot.cluster = earlier->cluster;
-  gather(probes, request, deadline_of(options), snapshot);
+  gather(probes, request, options.deadline(), snapshot);
   if (!snapshot.script) snapshot.script = {.path = request.script, .unreadable = "could not be read in time"};
   // The masks and toolkit of this shell say nothing of the job's.
   snapshot.context.toolkit.reset();
@@ -167,7 +177,7 @@ Snapshot observe_script(const Options& options, Request request, const Snapshot*
     std::tie(request.targets, request.variables) = std::tie(launch.targets, launch.variables);
     snapshot.context.variables = launch.variables;
     if (launch.container.empty()) {
-      gather(std::array{Probe{"software", collect_software}}, request, deadline_of(options), snapshot);
+      gather(std::array{Probe{"software", collect_software}}, request, options.deadline(), snapshot);
     } else {
       add_contained_software(options, request, launch, snapshot);
     }
@@ -182,7 +192,7 @@ Snapshot observe_script(const Options& options, Request request, const Snapshot*
 Snapshot observe(const Options& options, Wanted wanted, Request request) {
   request.wants_trials = wanted.trials;
   request.wants_limits = !options.question.partitions.empty();
-  const auto deadline = deadline_of(options);
+  const auto deadline = options.deadline();
   std::vector<Probe> probes;
   if (wanted.software) probes.push_back({"software", request.command.empty() ? collect_software : collect_command});
   add_outer_probes(options, wanted, probes);
@@ -190,12 +200,13 @@ Snapshot observe(const Options& options, Wanted wanted, Request request) {
   // A driver's start-up is the longest wait, so it begins first.
   std::ranges::stable_partition(probes, [&](const Probe& probe) { return wanted.is_launch && probe.name == "cuda"; });
   Snapshot snapshot{.context = {.variables = request.variables}};
-  gather_for(wanted, probes, request, deadline, snapshot);
+  gather_for(options, wanted, probes, request, deadline, snapshot);
   const auto is_stuck = [&](const Probe& probe) { return snapshot.interruptions.contains(probe.name); };
   if (std::ranges::any_of(device_probes(), is_stuck)) return snapshot;
   if (wanted.trials && prepare_gaudi_trials(snapshot, options, request)) {
-    gather_for(wanted, std::array{Probe{.name = "gaudi", .collect = collect_gaudi_trials, .starts_programs = true}},
-               request, deadline, snapshot);
+    gather_for(options, wanted,
+               std::array{Probe{.name = "gaudi", .collect = collect_gaudi_trials, .starts_programs = true}}, request,
+               deadline, snapshot);
   } else if (wanted.trials && !wanted.is_launch && snapshot.trials.empty()) {
     gather(std::array{Probe{"cpu", collect_cpu_trial}}, request, deadline, snapshot);
   }
@@ -208,7 +219,9 @@ Snapshot observe_container(const Options& options, Wanted wanted, const Request&
                 .command = request.command,
                 .job = request.variables,
                 .timeout_milliseconds = options.timeout.count(),
-                .deep = options.deep};
+                .deep = options.deep,
+                .rehearses = wanted.is_launch && !request.command.empty(),
+                .gpus = options.question.gpus};
   std::erase_if(orders.job.values, [](const auto& pair) {
     return !is_about_job(pair.first) || pair.first.ends_with("LOCALID") || pair.first.ends_with("PROCID");
   });
@@ -218,9 +231,9 @@ Snapshot observe_container(const Options& options, Wanted wanted, const Request&
   add_outer_probes(options, wanted, probes);
   Snapshot snapshot{.context = {.variables = request.variables}};
   // The deadlines inside come first, and say more.
-  const auto deadline = (2 * deadline_of(options)) +
-                        (options.deep ? 4 * deadline_of(options, framework_deadline) : std::chrono::seconds(5));
-  gather_for(wanted, probes, request, deadline, snapshot);
+  const auto deadline = (2 * options.deadline()) + std::chrono::seconds(5) +
+                        (((options.deep ? 4 : 0) + (orders.rehearses ? 1 : 0)) * options.deadline(framework_deadline));
+  gather_for(options, wanted, probes, request, deadline, snapshot);
   if (!snapshot.context.container || !snapshot.context.container->error.empty()) return snapshot;
   auto& variables = snapshot.context.variables.values;
   auto inside = std::move(snapshot.context.container->variables.values);
@@ -234,13 +247,17 @@ ExitCode answer_from_container() {
   std::string_view rest = bytes;
   const auto orders = take_bytes<Orders>(rest);
   // Two images have the same paths, which is all that the cache goes by.
-  const Options options{
-      .timeout = std::chrono::milliseconds(orders.timeout_milliseconds), .deep = orders.deep, .use_cache = false};
+  const Options options{.question = {.gpus = orders.gpus, .command = orders.command},
+                        .timeout = std::chrono::milliseconds(orders.timeout_milliseconds),
+                        .deep = orders.deep,
+                        .use_cache = false};
   auto request = request_for(options);
   request.command = orders.command;
   // --cleanenv drops what Slurm has said of the grant.
   for (const auto& [name, value] : orders.job.values) request.variables.values[name] = value;
-  return print(std::string(inside_marker) + encode(observe(options, orders.wanted, request)));
+  auto snapshot = observe(options, orders.wanted, request);
+  if (orders.rehearses) judge_and_rehearse(options, orders.wanted, request, snapshot);
+  return print(std::string(inside_marker) + encode(snapshot));
 }
 
 Snapshot observe_cluster(const Options& options) {
@@ -258,14 +275,13 @@ Probe device_probe(Vendor vendor) {
   return *find_by(all, names_of(vendor).probe, &Probe::name);
 }
 
-std::string launch_key() {
-  std::array<char, 256> host{};
-  gethostname(host.data(), host.size() - 1);
-  std::string key = host.data();
-  for (const auto* name : {"SLURMD_NODENAME", "SLURM_JOB_ID", "SLURM_STEP_ID", "SLURM_RESTART_COUNT", "PMIX_NAMESPACE",
-                           "TORCHELASTIC_RUN_ID"})
-    key += "|" + variable(name);
-  return key;
+Report judge_and_rehearse(const Options& options, Wanted wanted, const Request& request, Snapshot& snapshot) {
+  auto report = judge(snapshot, options.question);
+  // In a container it was the inner gpuready's to rehearse.
+  if (!report.wanted_rehearsal || snapshot.context.container) return report;
+  gather_for(options, wanted, std::array{rehearsal_probe(*snapshot.context.command, *report.wanted_rehearsal)}, request,
+             options.deadline(framework_deadline), snapshot);
+  return judge(snapshot, options.question);
 }
 
 }  // namespace gpuready

@@ -34,7 +34,7 @@ Snapshot observe_cluster(const Options& options);
 
 Probe device_probe(Vendor vendor);
 
-// The same for every rank of one launch on this node.
-std::string launch_key();
+// The verdict of `run`. What the files say would fail is first tried for real, which adds to the snapshot.
+Report judge_and_rehearse(const Options& options, Wanted wanted, const Request& request, Snapshot& snapshot);
 
 }  // namespace gpuready

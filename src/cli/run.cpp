@@ -1,18 +1,20 @@
+// The check runs in a child process. This one only waits for it, and then becomes the command.
 #include <unistd.h>
 
-#include <csignal>
+#include <filesystem>
 
 #include "base/files.hpp"
 #include "base/lists.hpp"
 #include "base/paths.hpp"
 #include "base/process.hpp"
+#include "base/watchdog.hpp"
 #include "cli/commands.hpp"
+#include "cli/configuration.hpp"
 #include "cli/keeping.hpp"
 #include "cli/probes.hpp"
-#include "collect/sharing.hpp"
+#include "cli/ranks.hpp"
 #include "collect/variables.hpp"
 #include "facts/allocation.hpp"
-#include "facts/byte_codec.hpp"
 #include "model/placement.hpp"
 #include "render/json.hpp"
 #include "script/launchers.hpp"
@@ -20,21 +22,33 @@
 namespace gpuready {
 namespace {
 
+// Beside the exit code in the child's result: the command is to have whole_nodes_variable.
+constexpr int has_whole_nodes = 16;
+
 // So that the drivers see them too. What tells of the job and the rank stays, or GPUs of other jobs would be touched.
-void apply(const LauncherChanges& changes) {
+void apply(const LauncherChanges& changes, Request& request) {
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    if (changes.removes(before(*entry, "="))) request.removed_variables.emplace_back(before(*entry, "="));
+  }
   for (const auto& [name, value] : allowed_variables().values) {
     const bool stays = is_about_job(name) || name.contains("RANK") || name.starts_with("XDG_") || name == "HOME";
     if (changes.removes(name) && !stays) unsetenv(name.c_str());
   }
-  for (const auto& word : changes.assignments)
-    setenv(std::string(before(word.text, "=")).c_str(), std::string(after(word.text, "=")).c_str(), 1);
+  for (const auto& word : changes.assignments) {
+    const std::string name(before(word.text, "="));
+    setenv(name.c_str(), std::string(after(word.text, "=")).c_str(), 1);
+    std::erase(request.removed_variables, name);
+  }
+  const bool has_moved = !changes.folder || chdir(changes.folder->text.c_str()) == 0;
+  if (changes.is_partial || changes.enters_container || !has_moved)
+    request.launcher_doubt = "has a launcher that may choose another environment";
 }
 
-// Without launchers, whose changes to the variables are made now.
-Strings inner_command(const Strings& command) {
+// Without launchers, whose changes to the variables and the folder are made now.
+Strings inner_command(const Strings& command, Request& request) {
   const auto words = as_shell_words(command);
   const auto skipped = command.size() - unwrapped(words).size();
-  apply(changes_by_launchers(words));
+  apply(changes_by_launchers(words), request);
   Strings inner(command.begin() + static_cast<std::ptrdiff_t>(skipped % command.size()), command.end());
   if (inner.size() != 3 || !is_bourne_shell(name_of(inner[0])) || inner[1] != "-c" ||
       inner[2].find_first_of("$`~*") != std::string::npos)
@@ -42,66 +56,64 @@ Strings inner_command(const Strings& command) {
   // A shell that is given one plain command only passes it on.
   const auto parsed = parse_shell(inner[2]).commands;
   if (parsed.size() != 1 || !parsed[0].assignments.empty() || is_housekeeping(parsed[0].name())) return inner;
-  return inner_command(mapped(parsed[0].words, &ShellWord::text));
+  return inner_command(mapped(parsed[0].words, &ShellWord::text), request);
 }
 
-// The ranks of a node share a log, in which each thing is said once.
-void tell(const Options& options, const Snapshot& snapshot, const Report& report, double seconds) {
+void tell(const Options& options, const Snapshot& snapshot, const Report& report) {
+  const auto key_of = [](const Finding& finding) {
+    return finding.code + (finding.owner == Owner::node ? join(finding.evidence, "") : finding.subject) +
+           std::string(enum_name(finding.status));
+  };
   auto untold = filtered(report.findings,
                          [&](const Finding& finding) { return finding.status != Status::pass || options.verbose; });
-  std::optional<RankFile> file;
-  bool is_first = true;
-  if (const auto rank = rank_of(snapshot.context.variables)) {
-    const auto stored =
-        file.emplace("log" + launch_key(), rank->local).lock(std::chrono::seconds(2)) ? file->take() : std::nullopt;
-    std::string_view rest = stored ? std::string_view(*stored) : "";
-    auto told = stored ? take_bytes<Strings>(rest) : Strings{};
-    is_first = !stored;
-    const auto key_of = [](const Finding& finding) {
-      return finding.code + (finding.owner == Owner::node ? join(finding.evidence, "") : finding.subject) +
-             std::string(enum_name(finding.status));
-    };
-    std::erase_if(untold, [&](const Finding& finding) { return contains(told, key_of(finding)); });
-    append(told, mapped(untold, key_of));
-    std::string content;
-    put_bytes(content, told);
-    file->put(std::move(content));
-  }
-  if (!is_first && untold.empty()) return;
+  auto keys = mapped(untold, key_of);
+  keys.emplace_back(enum_name(report.status()));
+  keys = claim_untold(options, keys);
+  if (keys.empty()) return;
+  std::erase_if(untold, [&](const Finding& finding) { return !contains(keys, key_of(finding)); });
+  const std::chrono::duration<double> taken = std::chrono::system_clock::now() - options.started;
+  note_step("writing the report");
   write_all(STDERR_FILENO, options.format == Format::json
                                ? check_json(snapshot, report)
-                               : run_text(snapshot, report, untold, seconds, text_options(options, STDERR_FILENO)));
+                               : run_text(snapshot, report, untold, {taken.count(), options.strict},
+                                          text_options(options, STDERR_FILENO)));
 }
 
-ExitCode become(const std::string& program, Strings command, Strings variables) {
-  execvpe(program.c_str(), pointers_to(command).data(), pointers_to(variables).data());
-  return refuse(formatted("{} could not be started: {}", shell_word(command.front()),
-                          lower(std::generic_category().message(errno))));
+void tell_own_trouble(const Options& options, const std::string& trouble) {
+  auto report = judge_own_trouble(trouble);
+  Snapshot nothing;
+  hide_private_text(options, nothing, report, false);
+  write_all(STDERR_FILENO, options.format == Format::json
+                               ? findings_json(report)
+                               : unchecked_run_text(report.findings.front(), options.strict));
 }
 
-}  // namespace
-
-ExitCode run_run(const Options& options) {
-  const auto start = std::chrono::steady_clock::now();
-  const auto& command = options.operands;
-  auto question = options.question;
-  question.command = command;
-  const auto program = Files().locate_program(command[0], variable("PATH"));
+void check_launch(Options options) {
+  if (const auto read = read_settings(options); !read) {
+    if (!claim_untold(options, {read.error()}).empty()) tell_own_trouble(options, read.error());
+    return note_result(static_cast<int>(options.strict ? ExitCode::bad_call : ExitCode::fine));
+  }
+  const auto conclude = [](ExitCode code) {
+    note_result(static_cast<int>(code) + (variable(whole_nodes_variable) == "1" ? has_whole_nodes : 0));
+  };
+  const auto& command = options.question.command = options.operands;
+  note_step("the search for " + command[0]);
+  const auto program =
+      Files().locate_program(command[0], std::getenv("PATH") != nullptr ? variable("PATH") : "/bin:/usr/bin");
   if (!Files().is_program(program))
-    return refuse(formatted("{} is no program{}", shell_word(command[0]),
-                            command[0].contains('/') ? " that can be run" : " on PATH"));
-  // The command inherits how this signal was handled, which the supervisor changes.
-  struct sigaction on_child{};
-  sigaction(SIGCHLD, nullptr, &on_child);
-  Strings inherited;
-  for (char** entry = environ; *entry != nullptr; ++entry) inherited.emplace_back(*entry);
-  const auto inner = inner_command(command);
+    return conclude(refuse(formatted("{} is no program{}", shell_word(command[0]),
+                                     command[0].contains('/') ? " that can be run" : " on PATH")));
+  // A launcher may change the folder.
+  if (!options.save.empty()) options.save = std::filesystem::absolute(options.save);
+
   auto request = request_for(options);
-  request.targets.clear();
+  const auto inner = inner_command(command, request);
   const auto container = read_container_call(inner);
+  request.variables = allowed_variables();
+  request.targets.clear();
   request.command = container ? container->command : inner;
   // Starting a driver opens every GPU that it can see. Gaudi cards are often handed out under another name than "gpu".
-  const bool has_devices = question.gpus.empty() &&
+  const bool has_devices = options.question.gpus.empty() &&
                            (!in_job_without_gpus(request.variables) || request.variables.has("HABANA_VISIBLE_MODULES"));
   const Wanted wanted{.devices = has_devices,
                       .trials = has_devices,
@@ -109,19 +121,34 @@ ExitCode run_run(const Options& options) {
                       .topology = has_devices && in_job(request.variables),
                       .site = true,
                       .is_launch = true};
+  note_step("the check");
   auto snapshot =
       container ? observe_container(options, wanted, request, *container) : observe(options, wanted, request);
-  auto report = judge(snapshot, question);
+  auto report = judge_and_rehearse(options, wanted, request, snapshot);
   if (const auto rank = rank_of(request.variables); !rank || rank->local == 0) refresh_profile(options, snapshot);
-  redact_if_asked(options, snapshot, report);
-  // A report that cannot be kept is no reason to lose the job.
-  save_if_asked(options, snapshot, report);
-  tell(options, snapshot, report, std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
-  complain_of_inputs(report);
-  if (const auto code = report.exit_code(options.strict); code != ExitCode::fine) return code;
+  hide_private_text(options, snapshot, report);
+  tell(options, snapshot, report);
+  const auto code = report.exit_code(options.strict);
+  conclude(code);
+  if (!save_if_asked(options, snapshot, report) && options.strict && code == ExitCode::fine)
+    conclude(refuse("the command was not started, because of --strict"));
+}
 
-  sigaction(SIGCHLD, &on_child, nullptr);
-  return become(program, command, std::move(inherited));
+}  // namespace
+
+ExitCode run_run(const Options& options) {
+  const auto [result, trouble] = run_watched(options.deadline(), [&] { check_launch(options); });
+  auto code = static_cast<ExitCode>(result.value_or(0) % has_whole_nodes);
+  if (!trouble.empty() && code == ExitCode::fine) {
+    tell_own_trouble(options, trouble);
+    if (options.strict) code = ExitCode::will_fail;
+  }
+  if (code != ExitCode::fine) return code;
+  if (result >= has_whole_nodes) setenv(whole_nodes_variable, "1", 0);
+  auto command = options.operands;
+  execvp(command[0].c_str(), pointers_to(command).data());
+  return refuse(formatted("{} could not be started: {}", shell_word(command.front()),
+                          lower(std::generic_category().message(errno))));
 }
 
 }  // namespace gpuready

@@ -23,8 +23,10 @@ namespace {
 // The job's own part.
 ExitCode report_this_node(Options options) {
   options.save = options.survey.report;
-  const auto snapshot = observe(options, {.devices = true, .trials = true, .site = true}, request_for(options));
-  return save_if_asked(options, snapshot, judge(snapshot, options.question)) ? ExitCode::fine : ExitCode::bad_call;
+  auto snapshot = observe(options, {.devices = true, .trials = true, .site = true}, request_for(options));
+  auto report = judge(snapshot, options.question);
+  hide_private_text(options, snapshot, report);
+  return save_if_asked(options, snapshot, report) ? ExitCode::fine : ExitCode::bad_call;
 }
 
 SurveyOrder order_for(const Options& options) {
@@ -70,7 +72,7 @@ void visit_nodes(std::vector<Visit>& visits, SurveyOrder order, const Variables&
 
 // What the file already knows of other nodes is kept.
 std::expected<void, std::string> publish(const std::string& path, const std::vector<Visit>& visits) {
-  auto nodes = Files().exists(path) ? read_nodes(path) : std::vector<NodeRecord>{};
+  auto nodes = has_content(path) ? read_profile_file(path) : std::vector<NodeRecord>{};
   if (!nodes) return std::unexpected(nodes.error());
   std::map<std::string, NodeRecord> by_name;
   for (const auto& node : *nodes) by_name[node.name] = node;
@@ -85,8 +87,10 @@ std::expected<void, std::string> publish(const std::string& path, const std::vec
 
 ExitCode run_survey(const Options& options) {
   if (!options.survey.report.empty()) return report_this_node(options);
-  if (const auto earlier = read_nodes(options.save); !options.save.empty() && Files().exists(options.save) && !earlier)
-    return refuse(formatted("{} {}; name a profile or a new file", shell_word(options.save), earlier.error()));
+  if (const auto earlier = has_content(options.save) ? read_profile_file(options.save) : std::vector<NodeRecord>{};
+      !earlier)
+    return refuse(formatted("{} {}, so it was left alone; name a profile or a new file", shell_word(options.save),
+                            earlier.error()));
   if (!options.save.empty()) {
     const auto folder = parent_of(options.save);
     std::error_code ignored;

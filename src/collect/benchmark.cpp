@@ -111,7 +111,10 @@ void time_products(const std::string& name, Timings timings, const DeviceMemory*
   if (timings.free_bytes && std::ranges::max(order.sizes) > largest_size(*timings.free_bytes)) return;
   try {
     for (const int size : order.sizes) {
-      reporter.step(formatted("timing n = {} on the {}", size, memory == nullptr ? "CPU" : "GPU"));
+      const auto party = !timings.library.empty() ? Party::user : memory != nullptr ? Party::driver : Party::gpuready;
+      reporter.step(formatted("timing n = {} on the {}{}", size, memory == nullptr ? "CPU" : "GPU",
+                              party == Party::user ? " with " + timings.source : ""),
+                    std::nullopt, party);
       Problem problem(size);
       const auto place = [&](std::vector<float>& matrix) {
         return memory != nullptr ? memory->allocate(std::span(matrix).size_bytes())

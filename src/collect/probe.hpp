@@ -45,6 +45,9 @@ struct Request {
   bool wants_limits = false;
   // What `run` is to become, without launchers such as srun and env.
   Strings command;
+  // Why those launchers may start it in another setting, and the variables that they would take away from it.
+  std::string launcher_doubt;
+  Strings removed_variables;
   // The published profile, if the configuration names one.
   std::string profile;
   // With this, a device probe times one device rather than prove them all.
@@ -66,7 +69,7 @@ class Reporter {
   explicit Reporter(int descriptor) : descriptor_(descriptor) {}
 
   // Names a call before it is made, so that a hang or crash can be pinned on it. Each device has one step at a time.
-  void step(std::string_view call, std::optional<int> device = std::nullopt);
+  void step(std::string_view call, std::optional<int> device = std::nullopt, Party party = Party::gpuready);
   void end_steps(std::optional<int> device = std::nullopt) { step({}, device); }
   // The parts that are set replace those sent before, and survive whatever happens next.
   void publish(const Snapshot& facts);

@@ -12,9 +12,9 @@ void Reporter::send(char kind, std::string_view payload) {
   write_all(descriptor_, bytes);
 }
 
-void Reporter::step(std::string_view call, std::optional<int> device) {
+void Reporter::step(std::string_view call, std::optional<int> device, Party party) {
   std::string payload;
-  put_bytes(payload, Step{.call = std::string(call), .device = device});
+  put_bytes(payload, Step{.call = std::string(call), .device = device, .party = party});
   send(record::step, payload);
 }
 

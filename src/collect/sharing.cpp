@@ -9,6 +9,8 @@
 #include "base/files.hpp"
 #include "base/lists.hpp"
 #include "base/paths.hpp"
+#include "base/stopwatch.hpp"
+#include "base/watchdog.hpp"
 #include "facts/byte_codec.hpp"
 #include "facts/codec.hpp"
 
@@ -16,7 +18,15 @@ namespace gpuready {
 namespace {
 
 using namespace std::chrono_literals;
-constexpr std::int64_t lifetime_seconds = 600;
+using WallClock = std::chrono::system_clock;
+
+// How long after the others a rank may start.
+constexpr auto longest_delay = 60s;
+constexpr std::int64_t lifetime_seconds = 1200;
+
+std::int64_t microseconds_of(WallClock::time_point time) {
+  return std::chrono::duration_cast<std::chrono::microseconds>(time.time_since_epoch()).count();
+}
 
 // Empty unless it is the user's alone: another user could otherwise plant a verdict.
 std::string own_folder() {
@@ -32,28 +42,32 @@ std::string own_folder() {
 void remove_expired(const std::string& folder) {
   for (const auto& path : Files().glob(folder, "ranks-*")) {
     struct stat status{};
-    if (lstat(path.c_str(), &status) == 0 && status.st_mtime + (2 * lifetime_seconds) < Timestamp::now().seconds)
+    if (lstat(path.c_str(), &status) == 0 && status.st_mtime + lifetime_seconds < Timestamp::now().seconds)
       unlink(path.c_str());
   }
 }
 
 }  // namespace
 
-RankFile::RankFile(const std::string& key, int rank) : rank_(rank) {
+RankFile::RankFile(const std::string& key, const Sharer& sharer, Reuse reuse)
+    : rank_(sharer.rank), oldest_(sharer.started - (reuse == Reuse::recent ? longest_delay : 0s)) {
+  note_step("opening the ranks' files in TMPDIR");
   // The content has this binary's layout.
-  entry_.key = Sighting::of("/proc/self/exe").state + key;
+  entry_.key =
+      formatted("{}|{}|{}|{}", Sighting::of("/proc/self/exe").state, sharer.launch, sharer.is_launch_named, key);
   const auto folder = own_folder();
   if (folder.empty()) return;
-  if (rank == 0) remove_expired(folder);
+  if (sharer.tidies_up) remove_expired(folder);
   const auto path = formatted("{}/ranks-{:016x}", folder, std::hash<std::string>{}(entry_.key));
   file_ = Descriptor(open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600));
 }
 
 bool RankFile::lock(std::chrono::milliseconds patience) {
-  const auto limit = std::chrono::steady_clock::now() + patience;
+  Stopwatch waited;
   while (file_ && flock(file_.number(), LOCK_EX | LOCK_NB) != 0) {
     if (errno != EWOULDBLOCK) file_ = Descriptor();
-    if (file_ && std::chrono::steady_clock::now() >= limit) return false;
+    if (file_ && waited.elapsed() >= patience) return false;
+    note_progress();
     std::this_thread::sleep_for(3ms);
   }
   return true;
@@ -68,7 +82,7 @@ std::optional<std::string> RankFile::take() {
     std::string_view rest = bytes;
     auto found = take_bytes<Entry>(rest);
     if (found.key != entry_.key || contains(found.ranks, rank_) ||
-        found.written.seconds + lifetime_seconds < Timestamp::now().seconds)
+        found.written_microseconds < microseconds_of(oldest_))
       return std::nullopt;
     entry_ = std::move(found);
   } catch (const Damaged&) {
@@ -80,7 +94,7 @@ std::optional<std::string> RankFile::take() {
 
 void RankFile::put(std::string content) {
   entry_.content = std::move(content);
-  entry_.written = Timestamp::now();
+  entry_.written_microseconds = microseconds_of(WallClock::now());
   write();
 }
 
@@ -91,8 +105,8 @@ void RankFile::write() {
   if (ftruncate(file_.number(), 0) == 0 && lseek(file_.number(), 0, SEEK_SET) == 0) write_all(file_.number(), bytes);
 }
 
-void collect_once(std::span<const Probe> probes, const Request& request, const Supervision& supervision, int rank,
-                  const std::function<std::string(const Probe&)>& key_of, Snapshot& snapshot) {
+void collect_once(std::span<const Probe> probes, const Request& request, const Supervision& supervision,
+                  const Sharer& sharer, const std::function<SharedWork(const Probe&)>& work_of, Snapshot& snapshot) {
   std::map<std::string, RankFile> files;
   std::map<std::string, Strings> published;
   auto recording = supervision;
@@ -121,9 +135,10 @@ void collect_once(std::span<const Probe> probes, const Request& request, const S
   std::vector<Probe> own;
   std::vector<Probe> awaited;
   for (const auto& probe : probes) {
-    const auto key = key_of(probe);
-    if (probe.applies != nullptr && !probe.applies(request)) continue;
-    if (!key.empty() && !files.try_emplace(probe.name, probe.name + key, rank).first->second.lock(0ms)) {
+    const auto [key, is_costly] = work_of(probe);
+    if (!is_needed(probe, request)) continue;
+    const auto reuse = is_costly && sharer.is_launch_named ? Reuse::recent : Reuse::fresh;
+    if (!key.empty() && !files.try_emplace(probe.name, probe.name + key, sharer, reuse).first->second.lock(0ms)) {
       awaited.push_back(probe);
     } else if (key.empty() || !replay(probe)) {
       own.push_back(probe);

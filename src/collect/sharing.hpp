@@ -6,11 +6,25 @@
 
 namespace gpuready {
 
-// A small locked file on the node. What it holds serves each rank once, so that a second launch starts afresh.
+// This process among the ranks of its node.
+struct Sharer {
+  int rank = 0;
+  bool tidies_up = false;
+  // The same for every rank of one launch on this node.
+  std::string launch;
+  // The launcher has given the launch a name that no other has.
+  bool is_launch_named = false;
+  std::chrono::system_clock::time_point started;
+};
+
+// `fresh` takes only what was written after this rank had started, which no earlier launch can have left.
+enum class Reuse : std::uint8_t { fresh, recent };
+
+// A small locked file on the node. What it holds serves each rank once.
 class RankFile {
  public:
   // Where there is nowhere to keep it, it locks at once and holds nothing.
-  RankFile(const std::string& key, int rank);
+  RankFile(const std::string& key, const Sharer& sharer, Reuse reuse);
 
   bool lock(std::chrono::milliseconds patience);
   // These three need the lock.
@@ -23,18 +37,25 @@ class RankFile {
 
   struct Entry {
     std::string key;
-    Timestamp written;
+    std::int64_t written_microseconds = 0;
     std::vector<int> ranks;
     std::string content;
-    GPUREADY_FIELDS(key, written, ranks, content)
+    GPUREADY_FIELDS(key, written_microseconds, ranks, content)
   } entry_;
   int rank_;
+  std::chrono::system_clock::time_point oldest_;
   Descriptor file_;
 };
 
-// As collect. A probe for which `key_of` gives another rank the same text runs in only one of them; one with an empty
-// key runs in each.
-void collect_once(std::span<const Probe> probes, const Request& request, const Supervision& supervision, int rank,
-                  const std::function<std::string(const Probe&)>& key_of, Snapshot& snapshot);
+struct SharedWork {
+  // What the probe's answer depends on. Empty if each rank is to run it.
+  std::string key;
+  // It is not to be repeated for a rank that comes late: it touches devices, or is slow.
+  bool is_costly = true;
+};
+
+// As collect. A probe that has the same key in another rank runs in only one of them.
+void collect_once(std::span<const Probe> probes, const Request& request, const Supervision& supervision,
+                  const Sharer& sharer, const std::function<SharedWork(const Probe&)>& work_of, Snapshot& snapshot);
 
 }  // namespace gpuready

@@ -14,6 +14,9 @@
 #include "base/bytes.hpp"
 #include "base/descriptor.hpp"
 #include "base/lists.hpp"
+#include "base/process.hpp"
+#include "base/stopwatch.hpp"
+#include "base/watchdog.hpp"
 #include "collect/records.hpp"
 
 namespace gpuready {
@@ -50,19 +53,14 @@ void drain(Descriptor& descriptor, std::string& into) {
 }
 
 // When the parent dies, the whole group must go, which takes a signal that can be caught.
-void lead_process_group() {
-  if (setpgid(0, 0) != 0) return;
+bool lead_process_group() {
+  if (setpgid(0, 0) != 0) return false;
   static_cast<void>(std::signal(SIGTERM, [](int) { kill(0, SIGKILL); }));
-  prctl(PR_SET_PDEATHSIG, SIGTERM);
+  return true;
 }
 
 [[noreturn]] void work(const Probe& probe, const Request& request, pid_t parent, int records, int output) {
-  prctl(PR_SET_PDEATHSIG, SIGKILL);
-  if (probe.starts_programs) lead_process_group();
-  if (getppid() != parent) _exit(1);
-  // A crashing driver should not leave a core file in the user's folder.
-  constexpr rlimit no_core{.rlim_cur = 0, .rlim_max = 0};
-  setrlimit(RLIMIT_CORE, &no_core);
+  prepare_child(parent, probe.starts_programs && lead_process_group() ? SIGTERM : SIGKILL);
   // A worker stuck in the kernel must not keep the caller's streams open.
   dup2(output, STDOUT_FILENO);
   dup2(output, STDERR_FILENO);
@@ -162,8 +160,7 @@ class Worker {
     if (waitpid(process_, &status, WNOHANG) != process_) return;
     process_ = -1;
     // It is judged on the next quiet round, since its last records may have come after the read above.
-    ended_ = WIFSIGNALED(status) ? formatted("signal {} ({})", WTERMSIG(status), strsignal(WTERMSIG(status)))
-                                 : formatted("exit status {}", WEXITSTATUS(status));
+    ended_ = ending_text(status);
   }
 
   std::string name_;
@@ -183,18 +180,27 @@ class Worker {
 
 }  // namespace
 
+bool is_needed(const Probe& probe, const Request& request) {
+  if (probe.applies == nullptr) return true;
+  note_step(formatted("the search for {}", probe.name));
+  const bool applies = probe.applies(request);
+  note_step("the check");
+  return applies;
+}
+
 void collect(std::span<const Probe> probes, const Request& request, const Supervision& supervision,
              Snapshot& snapshot) {
   // A caller that ignores SIGCHLD would leave no exit status to read.
   static_cast<void>(std::signal(SIGCHLD, SIG_DFL));
-  const auto start = Clock::now();
   std::vector<Worker> workers;
   for (const auto& probe : probes) {
-    if (probe.applies == nullptr || probe.applies(request)) workers.emplace_back(probe, request, supervision, snapshot);
+    if (is_needed(probe, request)) workers.emplace_back(probe, request, supervision, snapshot);
   }
+  Stopwatch stopwatch;
   for (auto next_progress = slow_after;;) {
+    note_progress();
     auto running = workers | std::views::filter(&Worker::running);
-    const auto elapsed = std::chrono::duration_cast<std::chrono::milliseconds>(Clock::now() - start);
+    const auto elapsed = stopwatch.elapsed();
     for (auto& worker : workers) worker.keep_deadline(elapsed, supervision.deadline);
     if (running.empty()) break;
     std::vector<pollfd> watched;

@@ -15,8 +15,12 @@ struct Supervision {
   std::function<void(const std::string& probe, std::string_view facts)> on_facts;
 };
 
+// Takes the probe's quick look, if it has one.
+bool is_needed(const Probe& probe, const Request& request);
+
 // Runs the probes side by side, each in a worker, and merges what they publish. It returns by the deadline whatever
-// they do; one that did not finish leaves an Interruption. Call it before the process has other threads.
+// they do; one that did not finish leaves an Interruption. Time for which the job is suspended does not count. Call it
+// while no other thread can hold a lock.
 void collect(std::span<const Probe> probes, const Request& request, const Supervision& supervision, Snapshot& snapshot);
 
 }  // namespace gpuready

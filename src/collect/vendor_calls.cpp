@@ -4,13 +4,27 @@
 #include "base/paths.hpp"
 
 namespace gpuready {
+namespace {
+
+std::optional<std::string> on_library_path(const char* name) {
+  const char* folders = std::getenv("LD_LIBRARY_PATH");
+  for (const auto folder : words(folders == nullptr || *name == '/' ? "" : folders, ":")) {
+    if (auto path = path_in(folder, name); access(path.c_str(), F_OK) == 0) return path;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
 
 std::optional<SharedLibrary> open_vendor_library(std::span<const char* const> names, Reporter& reporter,
                                                  Observed<VendorLibrary>& seen) {
   seen = Missing{.reason = Absence::absent, .call = "dlopen"};
   for (const char* name : names) {
-    reporter.step(formatted("dlopen({})", name));
+    reporter.step(formatted("the search for {}", name));
+    const auto own = on_library_path(name);
+    reporter.step(formatted("loading {}", own.value_or(name)), std::nullopt, own ? Party::user : Party::loader);
     const auto library = SharedLibrary::open(name);
+    reporter.end_steps();
     if (library) {
       const auto real_path = Files().real_path(library->path());
       const auto release = Version::parse(after(name_of(real_path), ".so."));

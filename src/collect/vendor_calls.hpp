@@ -46,8 +46,10 @@ class Driver {
     }
     const std::string name(before(call.symbol, "_v2"));
     if (function == nullptr) return Missing{.reason = Absence::absent, .call = name};
-    if (names_steps_) reporter_->step(name, device_);
+    if (names_steps_) reporter_->step(name, device_, Party::driver);
     const int code = function(arguments...);
+    // What goes wrong from here on is not the driver's doing.
+    if (names_steps_) reporter_->end_steps(device_);
     if (code == 0) return std::nullopt;
     return Missing{.reason = Absence::failed, .call = name, .code = code};
   }

@@ -23,6 +23,9 @@ struct CudaDevice {
   // 0 shared, 2 prohibited, 3 exclusive to one process.
   int compute_mode = 0;
   GPUREADY_FIELDS(index, name, uuid, address, capability, memory_bytes, multiprocessors, compute_mode)
+
+  [[nodiscard]] bool is_prohibited() const { return compute_mode == 2; }
+  [[nodiscard]] bool is_exclusive() const { return compute_mode == 3; }
 };
 
 struct CudaFacts {

@@ -122,6 +122,15 @@ std::expected<Document, std::string> read_saved_report(const std::string& path) 
   return document;
 }
 
+std::expected<std::vector<NodeRecord>, std::string> read_profile_file(const std::string& path) {
+  auto document = read_document(path);
+  if (!document) return std::unexpected(document.error());
+  const auto is_measured = [](const NodeRecord& node) { return !node.name.empty() && node.taken.seconds > 0; };
+  if (document->record || document->findings || !document->nodes || !std::ranges::all_of(*document->nodes, is_measured))
+    return std::unexpected("is no profile");
+  return std::move(*document->nodes);
+}
+
 std::expected<std::vector<NodeRecord>, std::string> read_nodes(const std::string& path) {
   auto document = read_document(path);
   if (!document) return std::unexpected(document.error());

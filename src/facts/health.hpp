@@ -15,7 +15,7 @@ struct GpuProcess {
 struct GpuHealth {
   // CUDA's number for it. Unset where CUDA did not start.
   std::optional<int> device;
-  // 15 if the GPU is lost, 16 if it needs a reset.
+  // 15 if the GPU is lost, 16 if it needs a reset, and 999 if NVML cannot open it where CUDA did not start.
   std::optional<int> error;
   // Since the driver was loaded.
   std::optional<std::uint64_t> uncorrected_errors;
@@ -26,6 +26,8 @@ struct GpuHealth {
   std::optional<bool> has_mig;
   // 1 not started, 2 in progress, 3 complete.
   std::optional<int> fabric_state;
+  // NVML's error, if joining the fabric has ended with one.
+  std::optional<int> fabric_error;
   // Before the matmul made its own.
   std::optional<std::vector<GpuProcess>> processes;
   // The rest is read straight after the matmul, while the GPU is awake. The reasons are those seen in every reading.
@@ -33,7 +35,7 @@ struct GpuHealth {
   std::optional<unsigned> link_width;
   std::optional<unsigned> widest_link;
   GPUREADY_FIELDS(device, error, uncorrected_errors, remap_pending, remap_failed, retirement_pending, recovery_action,
-                  has_mig, fabric_state, processes, clock_reasons, link_width, widest_link)
+                  has_mig, fabric_state, fabric_error, processes, clock_reasons, link_width, widest_link)
 };
 
 }  // namespace gpuready

@@ -74,7 +74,9 @@ struct Limits {
   std::vector<int> affinity;
   // What the machine has free just now.
   std::optional<std::uint64_t> available_bytes;
-  GPUREADY_FIELDS(cores, memory_bytes, in_container, affinity, available_bytes)
+  // What `ulimit -v` allows, if it is set.
+  std::optional<std::uint64_t> address_space_bytes;
+  GPUREADY_FIELDS(cores, memory_bytes, in_container, affinity, available_bytes, address_space_bytes)
 };
 
 // Allow-listed environment variables that are set.

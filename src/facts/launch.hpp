@@ -7,11 +7,44 @@
 namespace gpuready {
 
 struct CommandFacts {
-  // Top-level modules that it is sure to import.
+  // What it is sure to import from its environment, in order: "a.b", or "a.b:c" for `from a.b import c`.
   Strings imports;
-  // Why it may use other software than was read. It completes "the command ...".
+  // Top-level modules that it names anywhere else, as under `if` or `try`.
+  Strings possible_imports;
+  // Why its software was not read. It completes "the command ...".
   std::string doubt;
-  GPUREADY_FIELDS(imports, doubt)
+  // The words that start its interpreter, with its options, and the first folder on its import path.
+  Strings python;
+  std::string first_folder;
+  // Or else the compiled program, and the loader that this names.
+  std::string program;
+  std::string loader;
+  GPUREADY_FIELDS(imports, possible_imports, doubt, python, first_folder, program, loader)
+};
+
+// "torch", from "torch.nn:Linear".
+inline std::string_view top_module(std::string_view import) { return import.substr(0, import.find_first_of(".:")); }
+
+// A rehearsal has the command's own interpreter or loader do what the files say would fail.
+struct RehearsalPlan {
+  Strings imports;
+  // The packages that are to do an operation on one of these devices, such as "cuda:0".
+  Strings operators;
+  Strings devices;
+  // Sound GPU packages. If an operation is refused, it finds out whether these other imports bring one in.
+  Strings rivals;
+  Strings other_imports;
+  GPUREADY_FIELDS(imports, operators, devices, rivals, other_imports)
+};
+
+struct Rehearsal {
+  // What kept the interpreter or the program from starting.
+  std::string start_error;
+  // By top-level module, and by package. An empty text means that it worked.
+  std::map<std::string, std::string> imports;
+  std::map<std::string, std::string> operations;
+  Strings loaded_rivals;
+  GPUREADY_FIELDS(start_error, imports, operations, loaded_rivals)
 };
 
 struct ContainerFacts {

@@ -49,8 +49,10 @@ struct LoadProblem {
   std::string only_after;
   // The import works; only the GPU is lost.
   bool costs_only_gpu = false;
+  // Nothing is known to load the file.
+  bool may_be_unused = false;
   GPUREADY_FIELDS(fault, requester, need, more, provider, provider_has, better_copy, installed_by, searched, only_after,
-                  costs_only_gpu)
+                  costs_only_gpu, may_be_unused)
 };
 
 }  // namespace gpuready

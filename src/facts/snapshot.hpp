@@ -18,11 +18,15 @@
 
 namespace gpuready {
 
+// Whose code a step runs. `user` is a library that the user's environment or variables supply.
+GPUREADY_ENUM(Party, gpuready, loader, driver, user)
+
 // A call that a worker had begun and not finished.
 struct Step {
   std::string call;
   std::optional<int> device;
-  GPUREADY_FIELDS(call, device)
+  Party party = Party::gpuready;
+  GPUREADY_FIELDS(call, device, party)
 
   // In place of a device, for a call that is made beside those that have none.
   static constexpr int beside = -1;
@@ -83,11 +87,12 @@ struct Snapshot {
   std::map<std::string, std::vector<int>> withheld;
   std::map<std::string, FrameworkTrial> frameworks;
   std::map<std::string, Observed<std::vector<StatedFinding>>> site_probes;
+  std::optional<Rehearsal> rehearsal;
   std::optional<Profile> profile;
   // Under "cpu" and "device".
   std::map<std::string, Timings> timings;
   GPUREADY_FIELDS(node, context, software, cluster, script, trials, interruptions, withheld, frameworks, site_probes,
-                  profile, timings)
+                  rehearsal, profile, timings)
 };
 
 }  // namespace gpuready

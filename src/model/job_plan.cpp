@@ -4,6 +4,7 @@
 #include "base/paths.hpp"
 #include "model/gpu_labels.hpp"
 #include "model/offers.hpp"
+#include "script/job_signal.hpp"
 #include "script/launchers.hpp"
 #include "script/sbatch_options.hpp"
 
@@ -87,6 +88,9 @@ std::expected<JobSize, std::string> job_size(const Directives& given) {
       return std::unexpected(formatted("--{} must be a number from 1 to 100000", option));
     if (value.empty() && options_starting(option).at(0).value == Value::required)
       return std::unexpected(formatted("--{} is empty", option));
+    if (option == "signal" && !read_signal(value))
+      return std::unexpected(
+          "--signal must be like USR1@60: a signal that a program can handle, and the seconds before the time limit");
     if (option == "time" && !parse_seconds(value) && !meant_time(value))
       return std::unexpected("--time must be like 30:00, 2:00:00, 1-12:00:00 or 2h");
     if (option.starts_with("mem") && !parse_megabytes(value) && !meant_memory(value))

@@ -14,7 +14,7 @@ std::optional<Rank> rank_of(const Variables& variables) {
   for (const auto& [global_name, local_name] : launchers) {
     const auto global = parse_number(variables[global_name]);
     const auto local = parse_number(variables[local_name]);
-    if (global >= 0 && local >= 0) return Rank{*global, *local};
+    if (global >= 0 && local >= 0) return Rank{*global, *local, global_name};
   }
   return std::nullopt;
 }

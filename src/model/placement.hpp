@@ -9,6 +9,8 @@ struct Rank {
   int global = 0;
   // Within its node.
   int local = 0;
+  // The variable that gave `global`, which tells the launcher.
+  std::string_view variable;
 };
 
 // Nothing outside srun, mpirun and torchrun.

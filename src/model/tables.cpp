@@ -73,6 +73,7 @@ std::map<int, CudaError> read_cuda_errors() {
     errors[parse_number(key.str()).value()] = {.name = "CUDA_ERROR_" + text(row["name"]),
                                                .finding = text(row["finding"]),
                                                .is_users = text(row["owner"]) == "user",
+                                               .only_warns = row["only_warns"].value_or(false),
                                                .cause = text(row["cause"]),
                                                .fix = text(row["fix"]),
                                                .command = text(row["command"])};

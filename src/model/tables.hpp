@@ -63,6 +63,7 @@ struct CudaError {
   std::string name;
   std::string finding;
   bool is_users = false;
+  bool only_warns = false;
   std::string cause;
   std::string fix;
   std::string command;

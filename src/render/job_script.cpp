@@ -2,6 +2,7 @@
 
 #include "base/lists.hpp"
 #include "base/paths.hpp"
+#include "script/job_signal.hpp"
 #include "script/launchers.hpp"
 
 namespace gpuready {
@@ -9,10 +10,44 @@ namespace {
 
 std::string usage_log(Vendor vendor) {
   return formatted(
-      "# Log this node's GPUs, for `gpuready explain`. The trap leaves the exit status alone.\n{} \\\n"
-      "  2>/dev/null >\"gpu-usage-$SLURM_JOB_ID.csv\" &\n"
-      "monitor=$!\ntrap 'kill \"$monitor\" 2>/dev/null || true' EXIT",
+      "# Log this node's GPUs until the job ends, for `gpuready explain`.\n(\n  {} \\\n"
+      "    2>/dev/null >\"gpu-usage-$SLURM_JOB_ID.csv\" &\n"
+      "  tail --pid=$$ -f /dev/null\n  kill $!\n) &>/dev/null &",
       names_of(vendor).monitor);
+}
+
+// Slurm sends a signal with B: only to the script, and one without only to what srun starts. At the end of the time
+// limit it sends SIGTERM to both, and scancel then refuses, so no process gets it twice.
+std::string signal_traps(const std::string& signal) {
+  std::string lines =
+      "# If Slurm signals only this script, pass the signal on, so that the command can save its work.\n"
+      "job=${SLURM_ARRAY_JOB_ID:-$SLURM_JOB_ID}${SLURM_ARRAY_TASK_ID:+_$SLURM_ARRAY_TASK_ID}";
+  Strings names{"TERM"};
+  if (!signal.empty()) add_once(names, signal);
+  for (const auto& name : names)
+    lines += formatted("\ntrap 'scancel --signal={0} \"$job\" 2>/dev/null || true' {0}", name);
+  return lines;
+}
+
+constexpr const char* wait_lines =
+    "step=$!\n"
+    "# A signal cuts a wait short. The last one gives the command's exit status.\n"
+    "while kill -0 \"$step\" 2>/dev/null; do wait \"$step\" || true; done\n"
+    "wait \"$step\"";
+
+// Slurm signals torchrun along with its workers. It would die of any but these, and take them along.
+std::string torchrun_shield(const std::string& signal) {
+  if (signal.empty() || is_among(signal, "TERM INT HUP QUIT")) return "";
+  return formatted("bash -c 'trap \"\" {}; exec \"$@\"' torchrun ", signal);
+}
+
+// A command that takes the script's place is in no step of srun's, and only B: reaches it. srun itself dies of some.
+Directives with_signal_aimed(Directives job, const Strings& command, std::string_view pattern) {
+  auto signal = read_signal(job.value("signal"));
+  if (!signal || !pattern.contains("exec <RUN>")) return job;
+  signal->is_for_script = command.empty() || name_of(command.front()) != "srun";
+  job.set("signal", signal->text());
+  return job;
 }
 
 std::string setup_lines(const JobSetting& setting) {
@@ -68,8 +103,9 @@ std::string module_lines(const JobOptions& options, const SiteSettings& site) {
 
 std::string command_line(const Strings& command) { return join(mapped(command, script_word), " "); }
 
-Slots slots_for(const JobSetting& setting, const JobPlan& plan, const std::string& gpuready) {
-  const auto& job = plan.directives;
+Slots slots_for(const JobSetting& setting, const JobPlan& plan, std::string_view pattern, const std::string& gpuready) {
+  const auto job = with_signal_aimed(plan.directives, setting.command, pattern);
+  const auto signal = read_signal(job.value("signal")).value_or(JobSignal{}).name;
   const auto& script = setting.snapshot.script.value();
   const auto& image = setting.options.image;
   auto command = setting.command;
@@ -109,6 +145,9 @@ Slots slots_for(const JobSetting& setting, const JobPlan& plan, const std::strin
                        {"EACH_NODE", "srun --export=ALL --ntasks=\"$SLURM_JOB_NUM_NODES\" --ntasks-per-node=1"},
                        // Slurm 22.05 and 23.02 do not pass the job's own on.
                        {"SRUN", formatted("srun --export=ALL --cpus-per-task={}", job.value("cpus-per-task"))},
+                       {"PASS_SIGNALS", signal_traps(signal)},
+                       {"WAIT", wait_lines},
+                       {"SHIELD", torchrun_shield(signal)},
                        {"TORCHRUN", lead + command_line(torchrun)},
                        {"USAGE_LOG", setting.options.logs_usage && plan.offer ? usage_log(plan.vendor) : ""}}};
   if (!setting.command.empty()) slots.code["COMMAND"] = (plan.kind == "torchrun" ? "" : lead) + command_line(command);

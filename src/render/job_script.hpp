@@ -13,7 +13,7 @@ struct Slots {
 };
 
 // `gpuready` is how the script is to name this program.
-Slots slots_for(const JobSetting& setting, const JobPlan& plan, const std::string& gpuready);
+Slots slots_for(const JobSetting& setting, const JobPlan& plan, std::string_view pattern, const std::string& gpuready);
 
 // The error names the slots that have no value, or a value that cannot stand where its slot does.
 std::expected<std::string, std::string> fill_template(std::string_view pattern, const Slots& slots);

@@ -6,6 +6,8 @@
 namespace gpuready {
 namespace {
 
+constexpr const char* stopped_by_strict = "the command was not started, because of --strict";
+
 std::string matmul_text(const Snapshot& snapshot, const Report& report) {
   const auto proved = static_cast<std::size_t>(std::ranges::count(report.findings, "matmul-exact", &Finding::code));
   if (proved == 0 || snapshot.trials.contains("cpu") || report.status() == Status::fail) return "";
@@ -35,7 +37,13 @@ std::string ticket_text(const Snapshot& snapshot, const Report& report) {
                    drivers_text(node).empty() ? "" : ", driver " + drivers_text(node));
 }
 
-std::string run_text(const Snapshot& snapshot, const Report& report, const Findings& untold, double seconds,
+std::string unchecked_run_text(const Finding& trouble, bool is_strict) {
+  return printable(formatted("gpuready {}  {}  {}", label_of(trouble.status).first, trouble.summary,
+                             is_strict ? stopped_by_strict : "the command is started all the same")) +
+         "\n";
+}
+
+std::string run_text(const Snapshot& snapshot, const Report& report, const Findings& untold, RunOutcome outcome,
                      TextOptions options) {
   const auto node = node_record(snapshot);
   Strings parts{formatted("gpuready {}", label_of(report.status()).first), node.name, gpus_text(node)};
@@ -47,7 +55,8 @@ std::string run_text(const Snapshot& snapshot, const Report& report, const Findi
     }
   }
   parts.push_back(report.status() == Status::fail ? "the command was not started" : matmul_text(snapshot, report));
-  parts.push_back(formatted("{:.1f} s", seconds));
+  if (report.exit_code(outcome.is_strict) != report.exit_code(false)) parts.back() = stopped_by_strict;
+  parts.push_back(formatted("{:.1f} s", outcome.seconds));
   std::erase(parts, "");
   Layout layout(options.colour);
   write_findings(layout, untold, options.verbose);

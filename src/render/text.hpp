@@ -18,8 +18,15 @@ std::string sheet_text(const Sheet& sheet, TextOptions options);
 std::string usage_text(const UsageLog& log, const Report& report, TextOptions options);
 std::string inspect_text(const Snapshot& snapshot, const Report& report, TextOptions options);
 std::string map_text(const Snapshot& snapshot, const Question& question, const Report& report, TextOptions options);
+struct RunOutcome {
+  double seconds = 0;
+  bool is_strict = false;
+};
+
+// The one line, where gpuready could not finish its check.
+std::string unchecked_run_text(const Finding& trouble, bool is_strict);
 // The findings that are still to be told, and then the one line.
-std::string run_text(const Snapshot& snapshot, const Report& report, const Findings& untold, double seconds,
+std::string run_text(const Snapshot& snapshot, const Report& report, const Findings& untold, RunOutcome outcome,
                      TextOptions options);
 std::string survey_text(const std::vector<Visit>& visits, const Report& report, const std::string& kept_in,
                         TextOptions options);

@@ -7,17 +7,26 @@
 namespace gpuready {
 namespace {
 
+// What goes wrong inside a BLAS is no evidence about the node.
+void blame_library(const Timings& timings, Finding& finding) {
+  if (timings.library.empty() || finding.owner == Owner::user) return;
+  finding.owner = Owner::user;
+  finding.evidence.push_back(formatted("The library is {}.", timings.source));
+  finding.fixes = {advice("Run it again with --built-in. If that works, install the library again.")};
+}
+
 void judge_side(const Case& context, const Timings& timings, const std::string& subject, Report& report) {
   if (const auto* wrong = find_by(timings.rows, false, &Timing::is_right)) {
-    report.add(
-        Finding{.code = "matmul-wrong",
-                .status = Status::fail,
-                .owner = Owner::node,
-                .subject = subject,
-                .summary = formatted("{} got the {} product of size {} wrong, with {}", subject, wrong->precision,
-                                     wrong->size, timings.library.empty() ? "gpuready's own code" : timings.library),
-                .fixes = node_fixes(
-                    context, "Run it again with --built-in. If that is wrong too, send this report to the admins.")});
+    Finding finding{
+        .code = "matmul-wrong",
+        .status = Status::fail,
+        .owner = Owner::node,
+        .subject = subject,
+        .summary = formatted("{} got the {} product of size {} wrong, with {}", subject, wrong->precision, wrong->size,
+                             timings.library.empty() ? "gpuready's own code" : timings.library),
+        .fixes = node_fixes(context, "")};
+    blame_library(timings, finding);
+    report.add(finding);
   } else if (!timings.rows.empty()) {
     report.add(Finding{
         .code = "bench-verified", .subject = subject, .summary = formatted("every product on {} was right", subject)});
@@ -32,8 +41,11 @@ Report judge_race(const Snapshot& snapshot, const Question& question, const Race
   std::erase_if(report.findings, [](const Finding& finding) { return finding.status == Status::pass; });
   if (race.on_cpu) judge_side(context, *race.on_cpu, "the CPU", report);
   if (race.on_device) judge_side(context, *race.on_device, race.device->label(), report);
-  if (race.on_device && race.on_device->error)
-    report.add(finding_for_error(context, race.device->vendor, *race.on_device->error, race.device->label()));
+  if (race.on_device && race.on_device->error) {
+    auto finding = finding_for_error(context, race.device->vendor, *race.on_device->error, race.device->label());
+    blame_library(*race.on_device, finding);
+    report.add(finding);
+  }
   if (!race.device && contains(report.devices, false, &Device::incidental) && report.status() == Status::pass) {
     report.add(
         Finding{.code = "matmul-not-run",

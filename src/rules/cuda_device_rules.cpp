@@ -24,7 +24,8 @@ std::optional<Strings> reachable_gpus(const CudaFacts& cuda) {
 Fixes mask_fixes(const Case& context, const std::optional<Strings>& reachable) {
   if (in_job(context.variables())) {
     return {
-        advice(formatted("Remove the line that sets {}: Slurm sets it for the job, and may count from 0.", mask_name))};
+        advice(formatted("Remove the line that sets {}: Slurm sets it for the job, and may count from 0.", mask_name)),
+        advice("If no line of yours sets it, send this report to the admins.")};
   }
   // "0 1" and "0;1" were meant as lists.
   Strings numbers;
@@ -35,13 +36,18 @@ Fixes mask_fixes(const Case& context, const std::optional<Strings>& reachable) {
   return {command(formatted("unset {}", mask_name))};
 }
 
+// Without a list of the GPUs, any but device 0 may be absent. So may a UUID that the list cannot vouch for.
+bool may_name_no_gpu(const std::string& item, const std::optional<Strings>& reachable) {
+  if (!reachable) return item != "0";
+  return !parse_number(item) && !contains(*reachable, item);
+}
+
 std::optional<Finding> judge_empty_mask(const Case& context, const CudaFacts& cuda, bool has_hardware) {
   if (!context.variables().has(mask_name)) return std::nullopt;
   const auto reachable = reachable_gpus(cuda);
   const auto visible = read_visible_devices(context.variables()[mask_name], reachable);
-  // Without a list of the GPUs, any value but device 0 may be the cause.
-  const bool may_be_cause = !reachable && !visible.items.empty() && visible.items.front() != "0";
-  if (!visible.items.empty() && !may_be_cause && cuda.devices.why().code != 101) return std::nullopt;
+  if (!visible.items.empty() && !may_name_no_gpu(visible.items.front(), reachable) && cuda.devices.why().code != 101)
+    return std::nullopt;
   const bool is_certain = has_hardware || cuda.devices.why().code == 101;
   return Finding{
       .code = "no-visible-device",

@@ -9,23 +9,21 @@ namespace {
 
 std::string versions_text(const CudaFacts& cuda) {
   const auto release = cuda.library->release ? " is release " + cuda.library->release->text() : " was loaded";
-  return formatted("{}{}; the kernel module is {}.", cuda.library->real_path, release,
-                   cuda.kernel_module ? cuda.kernel_module->text() : "not loaded");
+  return formatted("{}{}; {}.", cuda.library->real_path, release,
+                   cuda.kernel_module ? "the kernel module is " + cuda.kernel_module->text()
+                                      : "the kernel module's release cannot be seen from here");
 }
 
 std::optional<Finding> judge_unloadable(const Case& context, const CudaFacts& cuda) {
   Finding finding{.status = Status::fail, .owner = Owner::node, .subject = "libcuda.so.1"};
   if (cuda.library.is(Absence::failed)) {
     const auto message = cuda.library.why().detail;
-    const auto file = choice_behind(context, std::string(before(message, ": ")));
-    const bool is_users = file.reason != LoadReason::loader_cache;
-    if (!is_users && !has_nvidia_hardware(context.snapshot)) return std::nullopt;
     finding.code = "libcuda-broken";
-    finding.owner = is_users ? Owner::user : Owner::node;
     finding.summary = "libcuda.so.1 cannot be loaded";
     finding.evidence = {"The loader says: " + message};
-    finding.fixes = is_users ? fixes_without(context, file)
-                             : node_fixes(context, "Ask the admins to install the driver's libraries again.");
+    finding.fixes = node_fixes(context, "Ask the admins to install the driver's libraries again.");
+    blame_for_loading(context, message, finding);
+    if (finding.owner == Owner::node && !has_nvidia_hardware(context.snapshot)) return std::nullopt;
     return finding;
   }
   if (!has_nvidia_hardware(context.snapshot) || in_job_without_gpus(context.variables())) return std::nullopt;
@@ -71,6 +69,7 @@ std::optional<Finding> judge_failed_start(const Case& context, const CudaFacts& 
     return finding_for_stub(context, file, true);
   }
   auto finding = finding_for_cuda_error(context, error, "the CUDA driver");
+  finding.status = Status::fail;
   if (error.code == 803 || error.code == 804) blame_mismatch(context, cuda, finding);
   if (error.code == 802 && context.snapshot.node.host && context.snapshot.node.host->has_nvswitch) {
     finding.evidence.emplace_back("This node has NVSwitches, which need Fabric Manager.");
@@ -179,6 +178,7 @@ void judge_libcuda_overrides(const Case& context, Report& report) {
     if (found.is_stub) {
       report.findings.push_back(finding_for_stub(
           context, found.file, is_versioned || std::ranges::any_of(subjects_of(context), opens_plain_name)));
+      report.findings.back().is_about_software = true;
     } else {
       judge_compat_override(context, found, report);
     }

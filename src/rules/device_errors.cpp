@@ -6,6 +6,90 @@
 #include "rules/blame.hpp"
 
 namespace gpuready {
+namespace {
+
+// CUDA and HIP agree on these.
+constexpr int out_of_memory = 2;
+constexpr int system_call_failed = 304;
+
+constexpr const char* own_kernel_refused =
+    "That was gpuready's own kernel, so the GPU is not proved. Yours may still load.";
+
+// Of HIP and Level Zero.
+Finding finding_for_numbered_error(const Case& context, Vendor vendor, const Missing& error,
+                                   const std::string& subject) {
+  const bool is_intel = vendor == Vendor::intel;
+  Finding finding{.code = "driver-failed",
+                  .status = Status::fail,
+                  .owner = Owner::node,
+                  .subject = subject,
+                  .summary = formatted("{}: {} failed with error {}", subject, error.call,
+                                       is_intel ? formatted("{:#x}", error.code) : std::to_string(error.code)),
+                  .fixes = node_fixes(context, "")};
+  const std::map<int, const char*> meanings{{0x70000001, "The device was lost."},
+                                            {0x70020000, "Intel's compiler library, libigc, is missing."}};
+  if (meanings.contains(error.code)) finding.evidence = {meanings.at(error.code)};
+  if (is_intel ? error.code == 0x70000002 || error.code == 0x70000003 : error.code == out_of_memory) {
+    finding.code = "gpu-busy";
+    finding.owner = Owner::user;
+    finding.evidence = {"Too little memory is free, most often because other processes hold it."};
+    finding.fixes = {advice("Wait for them, or use another GPU.")};
+    blame_memory_limit(context, finding);
+  } else if (error.call == "hipModuleLoadData" || (error.call == "zeModuleCreate" && finding.evidence.empty())) {
+    finding.code = "kernel-rejected";
+    finding.status = Status::warn;
+    finding.evidence = {own_kernel_refused};
+  }
+  return finding;
+}
+
+Finding finding_for_gaudi_error(const Case& context, const Missing& error, const std::string& subject) {
+  Finding finding{
+      .code = "gpu-busy",
+      .status = Status::fail,
+      .subject = subject,
+      .summary = subject + " could not be acquired; a Gaudi card takes one process at a time",
+      .evidence = {error.detail.empty() ? formatted("Python ended with status {}.", error.code)
+                                        : "Python said: " + error.detail},
+      .fixes = node_fixes(
+          context, "See who holds it with hl-smi. Software of another release than the driver fails in the same way.")};
+  const auto said = lower(error.detail);
+  if (said.contains("acquire") || said.contains("no device") || said.contains("busy")) return finding;
+  finding.code = "gaudi-software-broken";
+  finding.summary = formatted("habana_frameworks is installed, but {}",
+                              error.call == "import" ? "does not import" : "failed in the matmul on " + subject);
+  finding.subject = "torch";
+  finding.is_about_software = true;
+  finding.evidence.emplace_back("A script that catches this error would run on the CPU without a word.");
+  finding.fixes = {advice("Install the Gaudi software of the driver's release again, or use its container image.")};
+  return finding;
+}
+
+}  // namespace
+
+void blame_memory_limit(const Case& context, Finding& finding) {
+  const auto& limits = context.snapshot.context.limits;
+  if (!limits || !limits->address_space_bytes) return;
+  finding.code = "memory-limit";
+  finding.owner = Owner::user;
+  finding.evidence.push_back(
+      formatted("`ulimit -v` limits this process to {} of addresses. A GPU's driver reserves far more than it uses.",
+                size_text(*limits->address_space_bytes)));
+  finding.fixes = {command("ulimit -v unlimited"),
+                   advice("If that is not permitted, remove the line that sets the limit. A job also inherits it from "
+                          "the shell that submits it, unless sbatch is given --propagate=NONE.")};
+}
+
+void blame_mps(const Case& context, Finding& finding) {
+  constexpr const char* name = "CUDA_MPS_PIPE_DIRECTORY";
+  if (!context.variables().has(name)) return;
+  if (finding.code != "mps-unreachable")
+    finding.fixes = {advice("Start the MPS daemon again in this job. Its clients wait while it serves another user.")};
+  finding.code = "mps-unreachable";
+  finding.owner = Owner::user;
+  finding.evidence.push_back(formatted("{} says where that MPS daemon is.", assignment(context, name)));
+  finding.fixes.push_back(command(formatted("unset {}", name)));
+}
 
 Finding finding_for_cuda_error(const Case& context, const Missing& error, const std::string& subject) {
   Finding finding{.code = "driver-failed",
@@ -30,6 +114,12 @@ Finding finding_for_cuda_error(const Case& context, const Missing& error, const 
   if (!meaning.fix.empty())
     finding.fixes = meaning.is_users ? Fixes{advice(meaning.fix)} : node_fixes(context, meaning.fix);
   if (!meaning.command.empty()) finding.fixes = {command(meaning.command)};
+  if (meaning.only_warns) {
+    finding.status = Status::warn;
+    finding.evidence.emplace_back(own_kernel_refused);
+  }
+  if (finding.code == "mps-unreachable") blame_mps(context, finding);
+  if (error.code == out_of_memory || error.code == system_call_failed) blame_memory_limit(context, finding);
   return finding;
 }
 
@@ -44,68 +134,62 @@ Finding finding_for_error(const Case& context, Vendor vendor, const Missing& err
                                  error.call.empty() ? error.detail : "the driver has no " + error.call),
             .cause = error.call + error.detail};
   }
-  Finding finding{.code = "driver-failed",
-                  .status = Status::fail,
-                  .owner = Owner::node,
-                  .subject = subject,
-                  .fixes = node_fixes(context, ""),
-                  .cause = formatted("{} {} {}", error.call, error.code, error.detail)};
-  if (vendor != Vendor::habana) {
-    finding.summary = formatted("{}: {} failed with error {}", subject, error.call,
-                                vendor == Vendor::intel ? formatted("{:#x}", error.code) : std::to_string(error.code));
-    const std::map<int, const char*> meanings{{0x70000001, "The device was lost."},
-                                              {0x70000003, "Its memory is full."},
-                                              {0x70020000, "Intel's compiler library, libigc, is missing."}};
-    if (meanings.contains(error.code)) finding.evidence = {meanings.at(error.code)};
-    return finding;
-  }
-  finding.evidence = {error.detail.empty() ? formatted("Python ended with status {}.", error.code)
-                                           : "Python said: " + error.detail};
-  const auto said = lower(error.detail);
-  if (said.contains("acquire") || said.contains("no device") || said.contains("busy")) {
-    finding.code = "gpu-busy";
-    finding.summary = subject + " could not be acquired; a Gaudi card takes one process at a time";
-    finding.fixes = node_fixes(
-        context, "See who holds it with hl-smi. Software of another release than the driver fails in the same way.");
-    return finding;
-  }
-  finding.summary = formatted("habana_frameworks is installed, but {}",
-                              error.call == "import" ? "does not import" : "failed in the matmul on " + subject);
-  finding.code = "gaudi-software-broken";
-  finding.owner = Owner::user;
-  finding.evidence.emplace_back("A script that catches this error would run on the CPU without a word.");
-  finding.fixes = {advice("Install the Gaudi software of the driver's release again, or use its container image.")};
+  auto finding = vendor == Vendor::habana ? finding_for_gaudi_error(context, error, subject)
+                                          : finding_for_numbered_error(context, vendor, error, subject);
+  finding.cause = formatted("{} {} {}", error.call, error.code, error.detail);
   return finding;
 }
 
 Finding finding_for_closed_device(const Case& context, const DeviceFile& file) {
-  const bool was_not_asked_for = file.error == EPERM && !in_job(context.variables());
   const auto* why = file.error == EPERM    ? "A device cgroup closes it, as it does outside a job that asked for one."
                     : file.error == EACCES ? "The file's permissions shut this user out."
                                            : "It does not exist, as in a container that was not given the device.";
-  return {.code = "gpu-not-permitted",
-          .status = Status::fail,
-          .owner = was_not_asked_for ? Owner::user : Owner::node,
-          .subject = file.path,
-          .summary = formatted("this process may not open {}, so it has no device", file.path),
-          .evidence = {why},
-          .fixes = was_not_asked_for
-                       ? Fixes{advice("Ask Slurm for a GPU, as in: srun --gres=gpu:1 gpuready")}
-                       : node_fixes(context,
-                                    formatted("Ask the admins for access to {}; its group is usually render or video.",
-                                              file.path))};
+  Finding finding{.code = "gpu-not-permitted",
+                  .status = Status::fail,
+                  .subject = file.path,
+                  .summary = formatted("this process may not open {}, so it has no device", file.path),
+                  .evidence = {why}};
+  if (file.error == EPERM && !in_job(context.variables())) {
+    finding.fixes = {advice("Ask Slurm for a GPU, as in: srun --gres=gpu:1 gpuready")};
+  } else if (file.error == ENOENT && context.in_container()) {
+    finding.fixes = {advice("Start the container with the GPUs, as in: apptainer exec --rocm")};
+  } else {
+    finding.owner = Owner::node;
+    finding.fixes = node_fixes(
+        context, formatted("Ask the admins for access to {}; its group is usually render or video.", file.path));
+  }
+  return finding;
+}
+
+void blame_for_loading(const Case& context, const std::string& message, Finding& finding) {
+  // "FILE: REASON", or "LIBRARY: version `V' not found (required by FILE)".
+  const auto file = choice_behind(context, std::string(before(message, ": ")));
+  if (file.reason != LoadReason::loader_cache) {
+    finding.owner = Owner::user;
+    finding.fixes = fixes_without(context, file);
+  }
+  if (message.contains("failed to map segment") || message.contains("annot allocate memory"))
+    blame_memory_limit(context, finding);
 }
 
 Finding finding_for_missing_runtime(const Case& context, Vendor vendor, const std::string& library,
                                     const Missing& why) {
-  return {.code = "runtime-missing",
-          .status = Status::fail,
-          .owner = Owner::node,
-          .subject = library,
-          .summary = formatted("this machine has {} GPUs, but {} {}", names_of(vendor).title, library,
-                               why.detail.empty() ? "is not installed" : "does not load"),
-          .evidence = why.detail.empty() ? Strings{} : Strings{"The loader says: " + why.detail},
-          .fixes = node_fixes(context, "Ask the admins to install it, or which module adds it.")};
+  Finding finding{.code = "runtime-missing",
+                  .status = Status::fail,
+                  .owner = Owner::node,
+                  .subject = library,
+                  .summary = formatted("this machine has {} GPUs, but {} {}", names_of(vendor).title, library,
+                                       why.detail.empty() ? "is not installed" : "does not load"),
+                  .evidence = why.detail.empty() ? Strings{} : Strings{"The loader says: " + why.detail},
+                  .fixes = node_fixes(context, "Ask the admins to install it, or which module adds it.")};
+  blame_for_loading(context, why.detail, finding);
+  if (finding.owner == Owner::node && context.in_container()) {
+    finding.owner = Owner::user;
+    finding.fixes = {advice("Install it in the container's image.")};
+  }
+  // PyTorch's ROCm wheels bring a copy of their own.
+  finding.is_about_software = vendor == Vendor::amd && finding.owner == Owner::user;
+  return finding;
 }
 
 Finding finding_for_stub(const Case& context, const LibraryChoice& file, bool is_opened) {

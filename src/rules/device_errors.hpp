@@ -4,6 +4,12 @@
 
 namespace gpuready {
 
+// These give a failure to the user where a setting of theirs can cause it, and otherwise leave it as it is.
+void blame_memory_limit(const Case& context, Finding& finding);
+void blame_mps(const Case& context, Finding& finding);
+// `message` is the loader's, for a driver library that it refused.
+void blame_for_loading(const Case& context, const std::string& message, Finding& finding);
+
 // A failed call of the CUDA Driver API, with the cause, owner and fix that data/cuda-errors.toml gives its number.
 Finding finding_for_cuda_error(const Case& context, const Missing& error, const std::string& subject);
 

@@ -33,6 +33,8 @@ struct Finding {
   Fixes fixes;
   // Findings with the same code and cause are told once. Empty if it stands alone.
   std::string cause;
+  // It matters only to a command that loads the software in question.
+  bool is_about_software = false;
 
   [[nodiscard]] bool is_node_fault() const { return status == Status::fail && owner == Owner::node; }
 };

@@ -122,7 +122,8 @@ void judge_bridge(const Subject& torch, const Plugin& bridge, Report& report) {
          .evidence = {mode.empty()
                           ? "It is the default in this release. pip may have replaced the torch that came with it."
                           : "torch.compile needs eager mode."},
-         .fixes = {command("export PT_HPU_LAZY_MODE=0")}});
+         .fixes = {command("export PT_HPU_LAZY_MODE=0")},
+         .is_about_software = true});
   }
 }
 

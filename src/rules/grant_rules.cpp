@@ -53,14 +53,16 @@ Finding judge_nothing_visible(const Case& context, const Grant& grant) {
       .summary = formatted("Slurm granted {}, but no driver shows one", counted(grant.count, "GPU")),
       .evidence = {"The job would run on the CPU, or stop at its first GPU call."},
       .fixes = node_fixes(context, "Ask the admins to compare the node's gres.conf with its devices and drivers.")};
-  const bool has_mask = context.variables().has(mask_of(Vendor::nvidia));
+  const auto* mask = mask_of(Vendor::nvidia);
+  // A UUID may be left over from another job or node.
+  const bool is_doubtful = context.variables()[mask].contains('-') ||
+                           (context.variables().has(mask) && !keeps_to_grant(context.variables(), mask));
   if (context.in_container()) {
     finding.owner = Owner::user;
     finding.fixes = {advice("Start the container with the host's driver: apptainer exec --nv, or --rocm.")};
-  } else if (has_mask && !keeps_to_grant(context.variables(), mask_of(Vendor::nvidia)) && context.snapshot.node.cuda &&
-             context.snapshot.node.cuda->library) {
+  } else if (is_doubtful && context.snapshot.node.cuda && context.snapshot.node.cuda->library) {
     finding.owner = Owner::user;
-    finding.evidence.push_back(assignment(context, mask_of(Vendor::nvidia)) + " is not what Slurm set.");
+    finding.evidence.push_back(assignment(context, mask) + " names none of the GPUs that the driver has.");
     finding.fixes = {advice("Remove the line that sets CUDA_VISIBLE_DEVICES.")};
   }
   return finding;
@@ -117,9 +119,9 @@ std::optional<Finding> judge_step(const Case& context, const Grant& grant) {
   const auto& variables = context.variables();
   const auto of_job = words(variables["SLURM_JOB_GPUS"], ",").size();
   if (!in_step(variables) || of_job == 0) return std::nullopt;
-  if (grant.count == 0 && !gpu_software(context).empty() && context.question.gpus.empty()) {
+  if (grant.count == 0 && !gpu_software(context, true).empty() && context.question.gpus.empty()) {
     return Finding{.code = "step-without-gpu",
-                   .status = Status::fail,
+                   .status = gpu_software(context, false).empty() ? Status::warn : Status::fail,
                    .subject = "the step",
                    .summary = formatted("the job has {}, but this srun step was given none", counted(of_job, "GPU")),
                    .fixes = {advice(formatted("Add --gres=gpu:{} to the srun line.", of_job)),

@@ -2,6 +2,7 @@
 #include "base/lists.hpp"
 #include "facts/allocation.hpp"
 #include "rules/blame.hpp"
+#include "rules/busy_devices.hpp"
 #include "rules/rules.hpp"
 
 namespace gpuready {
@@ -13,6 +14,19 @@ bool uses_mps(const Variables& variables) {
   return variables.has("CUDA_MPS_PIPE_DIRECTORY") || variables.has("CUDA_MPS_ACTIVE_THREAD_PERCENTAGE");
 }
 
+// Empty where the fabric is up, or there is none.
+std::string fabric_trouble(const GpuHealth& health) {
+  if (health.fabric_error)
+    return formatted("NVML says that joining the fabric ended with error {}.", *health.fabric_error);
+  if (health.fabric_state == 1) return "NVML says that the fabric has not been started.";
+  return health.fabric_state == 2 ? "NVML says that the fabric has not finished starting." : "";
+}
+
+const Trial* trial_of(const Case& context, int device) {
+  const auto trials = context.snapshot.trials.find("cuda");
+  return trials == context.snapshot.trials.end() ? nullptr : find_by(trials->second, device, &Trial::device);
+}
+
 class HealthJudge {
  public:
   HealthJudge(const Case& context, const CudaDevice& device, const GpuHealth& health)
@@ -20,7 +34,9 @@ class HealthJudge {
 
   Findings judge() {
     judge_memory();
+    judge_fabric();
     judge_speed();
+    judge_link();
     judge_sharing();
     if (findings_.empty() && (health_->uncorrected_errors || health_->clock_reasons))
       findings_.push_back({.code = "health-normal",
@@ -46,6 +62,7 @@ class HealthJudge {
                 .fixes = node_fixes(*context_, for_the_admins)});
   }
 
+  // From worst to mildest.
   void judge_memory() {
     const auto* reset = "Ask the admins to drain the node and reset the GPU.";
     if (health_->error == 15) {
@@ -53,6 +70,8 @@ class HealthJudge {
     } else if (health_->remap_failed == true) {
       add("memory-failing", Status::fail, "has bad memory rows that could not be remapped",
           "Ask the admins to drain the node; the GPU needs replacing.");
+    } else if (health_->error) {
+      add("reset-pending", Status::fail, "needs a reset or a restart, its driver says", reset);
     } else if (health_->uncorrected_errors > 0U) {
       add("memory-errors", Status::warn,
           formatted("has had {} since its driver was loaded",
@@ -60,16 +79,25 @@ class HealthJudge {
           reset);
     } else if (health_->remap_pending == true || health_->retirement_pending == true) {
       add("reset-pending", Status::warn, "has bad memory, which a reset would replace", reset);
-    } else if (health_->error || health_->recovery_action > 0U) {
-      add("reset-pending", health_->error ? Status::fail : Status::warn, "needs a reset or a restart, its driver says",
-          reset);
+    } else if (health_->recovery_action > 0U) {
+      add("reset-pending", Status::warn, "needs a reset or a restart, its driver says", reset);
     }
   }
 
+  void judge_fabric() {
+    const auto trouble = fabric_trouble(*health_);
+    if (trouble.empty()) return;
+    auto& finding = add("fabric-not-ready", Status::warn, "is not part of its NVLink fabric",
+                        "Ask the admins to look at nvidia-fabricmanager and its log.");
+    finding.evidence.push_back(trouble + " Work that spans several GPUs may fail.");
+    finding.cause = trouble;
+  }
+
+  [[nodiscard]] bool is_idle() const { return (health_->clock_reasons.value_or(0) & idle) != 0; }
+
   void judge_speed() {
-    const bool is_idle = (health_->clock_reasons.value_or(0) & idle) != 0;
     // Only the hardware's thermal and power brakes mean anything at idle.
-    const auto reasons = health_->clock_reasons.value_or(0) & (is_idle ? 0xc0U : 0xffU);
+    const auto reasons = health_->clock_reasons.value_or(0) & (is_idle() ? 0xc0U : 0xffU);
     Strings causes;
     for (const auto& [bits, cause] :
          {std::pair(0x60U, "it is too hot"), std::pair(0x80U, "the power supply is braking it")}) {
@@ -79,7 +107,17 @@ class HealthJudge {
     if (!causes.empty())
       add("gpu-throttled", Status::warn, "is slowed down: " + listed(causes),
           "Ask the admins to look at the node's cooling and power.");
-    if (!is_idle && health_->link_width > 0U && health_->link_width < health_->widest_link) {
+  }
+
+  // Many healthy machines wire 8 of a card's 16 lanes, and then they do so for every such card.
+  void judge_link() {
+    constexpr unsigned too_few_lanes = 4;
+    const auto is_wider = [&](const CudaDevice& other) {
+      const auto* theirs = health_of(*context_, other.index);
+      return other.name == device_->name && theirs != nullptr && theirs->link_width > health_->link_width;
+    };
+    if (is_idle() || !(health_->link_width > 0U && health_->link_width < health_->widest_link)) return;
+    if (health_->link_width <= too_few_lanes || std::ranges::any_of(*context_->snapshot.node.cuda->devices, is_wider)) {
       add("link-narrow", Status::warn,
           formatted("has {} of its {} PCIe lanes, so copies are slower", *health_->link_width, *health_->widest_link),
           "Ask the admins whether the slot is that narrow, or the card needs reseating.");
@@ -91,6 +129,8 @@ class HealthJudge {
     // Then the other processes are meant to be there.
     if (health_->has_mig == true || variables.has("SLURM_SHARDS_ON_NODE") || uses_mps(variables) || !health_->processes)
       return;
+    // A trial that they have kept out tells of them.
+    if (const auto* trial = trial_of(*context_, device_->index); trial != nullptr && trial->error) return;
     const auto others = filtered(*health_->processes, [](const GpuProcess& process) { return !process.is_own; });
     if (others.empty()) return;
     std::uint64_t bytes = 0;
@@ -116,26 +156,40 @@ class HealthJudge {
 };
 
 // Where CUDA has failed, NVML often knows why.
-void explain_failure(const GpuHealth& health, Report& report) {
+void explain_failure(const Case& context, const GpuHealth& health, Report& report) {
   for (auto& finding : report.findings) {
     if (!finding.is_node_fault()) continue;
-    if (finding.code == "fabric-not-ready" && (health.fabric_state == 1 || health.fabric_state == 2))
-      add_once(finding.evidence, formatted("NVML says that the fabric has {}.",
-                                           health.fabric_state == 1 ? "not been started" : "not finished starting"));
+    if (finding.code == "fabric-not-ready" && !fabric_trouble(health).empty())
+      add_once(finding.evidence, fabric_trouble(health));
     if (finding.code == "driver-sees-no-gpu" && health.has_mig == true)
       add_once(finding.evidence, "MIG is on, and this process was given no instance.");
-    if (health.error)
-      add_once(finding.evidence, health.error == 15 ? "NVML says that a GPU has fallen off the bus."
-                                                    : "NVML says that a GPU needs a reset.");
+    if (!health.error) continue;
+    add_once(finding.evidence, health.error == 16 ? "NVML says that a GPU needs a reset."
+                               : health.error == 15
+                                   ? "NVML says that a GPU has fallen off the bus."
+                                   : "NVML cannot open a GPU either, as when it has fallen off the bus.");
+    if (finding.code != "driver-failed") continue;
+    finding.code = health.error == 16 ? "reset-pending" : "gpu-lost";
+    finding.summary = "the CUDA driver does not start, since a GPU does not answer";
+    finding.fixes = node_fixes(context, "Ask the admins to drain and restart the node.");
   }
 }
 
+// Only MPS lets a second process onto a GPU in exclusive mode.
+bool is_behind_mps(const Case& context, const CudaDevice& device) {
+  const auto* health = health_of(context, device.index);
+  const auto* trial = trial_of(context, device.index);
+  return uses_mps(context.variables()) ||
+         (health != nullptr && health->processes && !health->processes->empty() && trial != nullptr && !trial->error);
+}
+
 std::optional<Finding> judge_compute_mode(const Case& context, const std::vector<CudaDevice>& devices) {
-  constexpr int exclusive = 3;
+  const auto admits_one = [&](const CudaDevice& device) {
+    return device.is_exclusive() && !is_behind_mps(context, device);
+  };
   const auto tasks =
       parse_number(before(before(context.variables()["SLURM_STEP_TASKS_PER_NODE"], ","), "(")).value_or(1);
-  if (!contains(devices, exclusive, &CudaDevice::compute_mode) || tasks < 2 || uses_mps(context.variables()))
-    return std::nullopt;
+  if (tasks < 2 || std::ranges::none_of(devices, admits_one)) return std::nullopt;
   const auto on_node = parse_number(context.variables()["SLURM_GPUS_ON_NODE"]).value_or(0);
   // Each task is bound to a GPU of its own.
   if (devices.size() == 1 && tasks <= on_node) return std::nullopt;
@@ -168,7 +222,7 @@ void judge_health(const Case& context, Report& report) {
   }
   for (const auto& health : node.health->value.value_or(std::vector<GpuHealth>{})) {
     const auto* device = find_by(devices, health.device, &CudaDevice::index);
-    if (device == nullptr) explain_failure(health, report);
+    if (device == nullptr) explain_failure(context, health, report);
     if (device != nullptr) append(report.findings, HealthJudge(context, *device, health).judge());
   }
 }

@@ -1,20 +1,39 @@
 // Inputs that could not be read, and probes that did not finish.
 #include "base/lists.hpp"
 #include "rules/blame.hpp"
+#include "rules/device_errors.hpp"
 
 namespace gpuready {
 namespace {
 
-// A hang or crash in these is the node's fault. Anywhere else it only leaves something unchecked.
-bool is_driver_probe(const std::string& probe) {
-  return contains(all_vendors, probe, [](Vendor vendor) { return names_of(vendor).probe; });
-}
-
-std::string steps_text(const Interruption& interruption) {
+std::string steps_text(const std::vector<Step>& steps) {
   const auto describe = [](const Step& step) {
     return step.device >= 0 ? formatted("{} on device {}", step.call, *step.device) : step.call;
   };
-  return interruption.steps.empty() ? "its last step" : listed(mapped(interruption.steps, describe));
+  return steps.empty() ? "a step of gpuready's own" : listed(mapped(steps, describe));
+}
+
+// Only there is a hang or crash evidence about the node. A loader that hangs is waiting for a file system.
+std::vector<Step> steps_in_driver(const Interruption& interruption) {
+  return filtered(interruption.steps, [&](const Step& step) {
+    return step.party == Party::driver || (step.party == Party::loader && interruption.ending == Ending::crashed);
+  });
+}
+
+Finding judge_driver_trouble(const Case& context, const Interruption& interruption, const std::string& steps) {
+  const bool hung = interruption.ending == Ending::timed_out;
+  Finding finding{
+      .code = hung ? "driver-hung" : "driver-crashed",
+      .status = Status::fail,
+      .owner = Owner::node,
+      .subject = interruption.probe,
+      .summary = hung ? formatted("the driver did not return from {} in {}", steps, interruption.detail)
+                      : formatted("the driver crashed in {} with {}", steps, interruption.detail),
+      .evidence = {hung ? "A job would hang in the same call." : "A job would crash in the same call."},
+      .fixes = node_fixes(context, "Send this report to the admins; `dmesg | grep -i xid` often shows them why.")};
+  if (!hung) blame_memory_limit(context, finding);
+  if (hung && steps.starts_with("cu")) blame_mps(context, finding);
+  return finding;
 }
 
 // The option of ulimit, or null.
@@ -27,7 +46,8 @@ const char* exhausted_limit(const Interruption& interruption) {
 
 Finding judge_interruption(const Case& context, const Interruption& interruption) {
   const bool hung = interruption.ending == Ending::timed_out;
-  const auto steps = steps_text(interruption);
+  const auto in_driver = steps_in_driver(interruption);
+  const auto steps = steps_text(in_driver.empty() ? interruption.steps : in_driver);
   Finding finding{
       .code = "probe-incomplete", .status = Status::not_checked, .owner = Owner::node, .subject = interruption.probe};
   if (interruption.ending == Ending::not_started) {
@@ -46,17 +66,21 @@ Finding judge_interruption(const Case& context, const Interruption& interruption
   } else if (!hung && steps.starts_with("nvmlDevice")) {
     finding.summary = formatted("NVML crashed in {}, which a job need not call, so the GPU was not proved", steps);
     finding.fixes = {advice("Please report it, with the output of --format json.")};
-  } else if (!is_driver_probe(interruption.probe) || steps.starts_with("reading the toolkit")) {
+  } else if (!in_driver.empty()) {
+    finding = judge_driver_trouble(context, interruption, steps);
+  } else if (!hung && contains(interruption.steps, Party::user, &Step::party)) {
+    finding = {.code = "library-crashed",
+               .status = Status::fail,
+               .subject = interruption.probe,
+               .summary = formatted("{} ended with {}", steps, interruption.detail),
+               .evidence = {"The library comes from your environment or your LD_LIBRARY_PATH."},
+               .fixes = {advice("Install that library again, or take its folder out of LD_LIBRARY_PATH.")},
+               .is_about_software = true};
+  } else {
+    finding.owner = Owner::user;
     finding.summary = formatted("{} {} {}", steps, hung ? "did not finish in" : "ended with", interruption.detail);
     finding.fixes = {advice(hung ? "The file system may be slow. Try again, or allow longer with --timeout."
                                  : "This is a fault in gpuready. Please report it with the output of --format json.")};
-  } else {
-    finding.code = hung ? "driver-hung" : "driver-crashed";
-    finding.status = Status::fail;
-    finding.summary = hung ? formatted("the driver did not return from {} in {}", steps, interruption.detail)
-                           : formatted("the driver crashed in {} with {}", steps, interruption.detail);
-    finding.evidence = {hung ? "A job would hang in the same call." : "A job would crash in the same call."};
-    finding.fixes = node_fixes(context, "Send this report to the admins; `dmesg | grep -i xid` often shows them why.");
   }
   if (!interruption.output.empty())
     finding.evidence.push_back("It last printed: " + std::string(words(interruption.output, "\n").back()));
@@ -71,6 +95,14 @@ Finding unreadable_input(const std::string& path, const std::string& reason, con
           .subject = path,
           .summary = formatted("{} {}", shell_word(path), reason),
           .fixes = {advice(fix)}};
+}
+
+Report judge_own_trouble(const std::string& trouble) {
+  return {.findings = {{.code = "probe-incomplete",
+                        .status = Status::not_checked,
+                        .subject = "gpuready",
+                        .summary = trouble,
+                        .fixes = {advice("If a file system is slow, try again, or allow longer with --timeout.")}}}};
 }
 
 void judge_workers(const Case& context, Report& report) {
@@ -89,7 +121,8 @@ void judge_inputs(const Case& context, Report& report) {
                                  .status = status,
                                  .subject = path,
                                  .summary = formatted("{} {}", shell_word(path), reason),
-                                 .fixes = {advice(fix)}});
+                                 .fixes = {advice(fix)},
+                                 .is_about_software = true});
     }
   };
   const auto& software = *context.snapshot.software;

@@ -1,4 +1,4 @@
-// What `run` makes of the findings: only what would stop this command keeps it from starting.
+// What `run` has to say of its command: its launcher, its container, and whether it has a GPU.
 #include "base/lists.hpp"
 #include "base/paths.hpp"
 #include "facts/allocation.hpp"
@@ -8,59 +8,6 @@
 
 namespace gpuready {
 namespace {
-
-bool is_imported(const Case& context, std::string_view name) {
-  auto module = lower(name);
-  std::ranges::replace(module, '-', '_');
-  const auto& command = context.snapshot.context.command;
-  return command && contains(command->imports, module, lower);
-}
-
-bool is_loaded(const Subject& subject) {
-  const auto& [context, software, package] = subject;
-  if (!software.environment || package.name == "python" || is_imported(context, package.name)) return true;
-  if (package.role != Role::framework) return false;
-  const auto builds_on_it = [&](const Package& other) {
-    return other.extends == package.name && is_imported(context, other.name);
-  };
-  return std::ranges::count(software.packages, Role::framework, &Package::role) == 1 ||
-         std::ranges::any_of(software.packages, builds_on_it);
-}
-
-bool breaks_import(const Package& package, const Finding& finding) {
-  const auto always = words(
-      "numpy-too-new package-shadowed package-incomplete wrong-cpu wrong-python glibc-too-old framework-failed "
-      "framework-wrong");
-  return contains(always, finding.code) || !package.absent_files.empty() ||
-         contains(package.problems, false, &LoadProblem::costs_only_gpu);
-}
-
-// Why a failure will not stop the command. Empty if it will.
-std::string excuse_for(const Case& context, const Finding& finding) {
-  if (!context.snapshot.context.command->doubt.empty()) return "The command may not use this environment.";
-  const auto* unloaded = "The command is not known to load it.";
-  bool is_known = false;
-  for (const auto& subject : subjects_of(context)) {
-    const auto* environment = subject.environment();
-    const auto is_hurt = [&](const Shadow& shadow) {
-      return finding.code == "package-shadowed" && !shadow.breaks.empty() &&
-             lower(before(shadow.breaks, " ")) == lower(subject.package.distribution);
-    };
-    if (subject.package.name != finding.subject && !contains(subject.package.plugins, finding.subject, &Plugin::name) &&
-        (environment == nullptr || std::ranges::none_of(environment->shadows, is_hurt)))
-      continue;
-    is_known = true;
-    if (is_loaded(subject))
-      return context.wants_gpu() || breaks_import(subject.package, finding) ? "" : "It matters only on a GPU.";
-  }
-  if (finding.code != "package-shadowed") return is_known ? unloaded : "";
-  for (const auto& software : context.snapshot.software->targets) {
-    for (const auto& shadow : software.environment ? software.environment->shadows : std::vector<Shadow>{}) {
-      if (!shadow.breaks.empty() && is_imported(context, before(shadow.breaks, " "))) return "";
-    }
-  }
-  return unloaded;
-}
 
 // What the command's own launcher will change, after this check.
 std::optional<Finding> judge_launcher(const Case& context) {
@@ -99,43 +46,30 @@ std::optional<Finding> judge_launcher(const Case& context) {
 
 }  // namespace
 
-Strings gpu_software(const Case& context) {
+Strings gpu_software(const Case& context, bool or_may) {
   Strings titles;
   for (const auto& subject : subjects_of(context)) {
-    if (subject.package.role != Role::extension && subject.package.uses_accelerator() && is_loaded(subject))
+    const bool is_loaded = context.question.command.empty() || !subject.software.environment ||
+                           (or_may && subject.package.role == Role::framework) || !imports_that_load(subject).empty();
+    if (subject.package.role != Role::extension && subject.package.uses_accelerator() && is_loaded)
       titles.push_back(subject.title());
   }
   return titles;
 }
 
 void judge_launch(const Case& context, Report& report) {
-  const auto& command = context.snapshot.context.command;
   if (context.question.command.empty()) return;
   const auto launcher = judge_launcher(context);
   report.add(launcher);
-  if (!command) return;
-  for (auto& finding : report.findings) {
-    if (finding.status != Status::fail || finding.owner != Owner::user) continue;
-    const bool is_software = finding.code.starts_with("package-") || finding.code == "python-broken" ||
-                             std::ranges::any_of(subjects_of(context), [&](const Subject& subject) {
-                               return subject.package.name == finding.subject;
-                             });
-    const auto excuse = is_software                                              ? excuse_for(context, finding)
-                        : finding.code == "libcuda-stub" && !context.wants_gpu() ? "It matters only on a GPU."
-                                                                                 : "";
-    if (excuse.empty()) continue;
-    finding.status = Status::warn;
-    finding.evidence.push_back(excuse);
-  }
-  if (!command->doubt.empty() && !launcher) {
+  if (const auto& command = context.snapshot.context.command; command && !command->doubt.empty() && !launcher) {
     report.add(Finding{
         .code = "command-unfollowed",
         .status = Status::not_checked,
         .subject = "the command",
-        .summary = formatted("the command {}, so its software is unknown", command->doubt),
+        .summary = formatted("the command {}, so its software was not checked", command->doubt),
         .fixes = {advice("Put `gpuready run --` directly before the program, once its environment is active.")}});
   }
-  const auto software = gpu_software(context);
+  const auto software = gpu_software(context, true);
   if (software.empty() || launcher || contains(report.findings, "no-visible-device", &Finding::code) ||
       context.wants_gpu() || !context.question.gpus.empty() ||
       contains(report.findings, Status::fail, &Finding::status))

@@ -161,7 +161,7 @@ std::optional<Finding> judge_driver(const Case& context, const Setting& setting,
                                                : std::optional(finding_for_missing_runtime(
                                                      context, Vendor::intel, "libze_loader.so.1", facts.loader.why()));
   if (facts.devices.is(Absence::not_tried)) return std::nullopt;
-  return Finding{
+  Finding finding{
       .code = "driver-sees-no-gpu",
       .status = Status::fail,
       .owner = Owner::node,
@@ -171,6 +171,8 @@ std::optional<Finding> judge_driver(const Case& context, const Setting& setting,
                              facts.devices.why().code)},
       .fixes = node_fixes(context,
                           "Ask the admins whether libze_intel_gpu.so.1 is installed, and is for this kernel driver.")};
+  blame_memory_limit(context, finding);
+  return finding;
 }
 
 }  // namespace

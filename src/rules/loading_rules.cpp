@@ -216,6 +216,10 @@ Finding judge_problem(const Subject& subject, const LoadProblem& problem) {
                                              ? "; its message that the library is not installed is wrong"
                                              : ""));
   }
+  if (problem.may_be_unused) {
+    finding.status = Status::warn;
+    finding.evidence.push_back(formatted("A plain import of {} is not known to load it.", subject.package.name));
+  }
   if (!problem.only_after.empty()) {
     finding.code = "import-order";
     finding.status = Status::warn;

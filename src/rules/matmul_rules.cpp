@@ -1,6 +1,7 @@
 #include "base/lists.hpp"
 #include "facts/allocation.hpp"
 #include "rules/blame.hpp"
+#include "rules/busy_devices.hpp"
 #include "rules/device_errors.hpp"
 
 namespace gpuready {
@@ -40,19 +41,6 @@ Finding wrong_result(const Case& context, const Candidate& device, const Trial& 
   return finding;
 }
 
-// A notebook, or the training run beside which this was started, is no fault of the node.
-void blame_own_processes(const Case& context, int device, Finding& finding) {
-  const auto& all = context.snapshot.node.health;
-  const auto* health = all && *all ? find_by(**all, device, &GpuHealth::device) : nullptr;
-  if (health == nullptr || !health->processes || health->processes->empty() ||
-      !std::ranges::all_of(*health->processes, &GpuProcess::is_own))
-    return;
-  const auto ids = mapped(*health->processes, [](const GpuProcess& process) { return std::to_string(process.id); });
-  finding.owner = Owner::user;
-  finding.evidence.push_back(formatted("Only your own processes are on it: {}.", listed(ids)));
-  finding.fixes = {advice(formatted("Wait for them or end them; `ps -fp {}` shows what they are.", join(ids, ",")))};
-}
-
 Finding judge_trial(const Case& context, const Candidate& device, const Trial& trial) {
   int units = trial.units;
   for (const auto& result : trial.results) {
@@ -61,9 +49,8 @@ Finding judge_trial(const Case& context, const Candidate& device, const Trial& t
   }
   if (trial.error) {
     auto finding = finding_for_error(context, device.vendor.value(), *trial.error, device.subject);
+    if (device.vendor == Vendor::nvidia) explain_refusal(context, trial, finding);
     finding.evidence.push_back(formatted("{} is {}.", device.subject, device.identity));
-    if (finding.code == "gpu-busy" && device.vendor == Vendor::nvidia)
-      blame_own_processes(context, trial.device, finding);
     return finding;
   }
   const auto precisions = listed(mapped(trial.results, precision_text));
@@ -105,9 +92,11 @@ Candidate candidate_for(const Case& context, const std::string& probe, const Tri
 void judge_matmul(const Case& context, Report& report) {
   const auto& snapshot = context.snapshot;
   for (const auto& [probe, trials] : snapshot.trials) {
-    for (const auto& trial : trials) {
-      report.findings.push_back(judge_trial(context, candidate_for(context, probe, trial), trial));
-    }
+    auto findings = mapped(trials, [&, &name = probe](const Trial& trial) {
+      return judge_trial(context, candidate_for(context, name, trial), trial);
+    });
+    excuse_busy_devices(context, findings);
+    append(report.findings, findings);
   }
   const auto seen = std::ranges::count_if(
       context.devices, [](const Device& device) { return device.vendor != Vendor::habana && !device.incidental; });

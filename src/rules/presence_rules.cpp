@@ -76,8 +76,9 @@ void judge_unbound_cards(const Case& context, Report& report) {
 void judge_local(const Case& context, Report& report) {
   judge_unbound_cards(context, report);
   const auto required = context.question.require;
-  const bool is_explained =
-      contains(report.findings, Status::fail, &Finding::status) || !context.snapshot.interruptions.empty();
+  const auto& container = context.snapshot.context.container;
+  const bool is_explained = contains(report.findings, Status::fail, &Finding::status) ||
+                            !context.snapshot.interruptions.empty() || (container && !container->error.empty());
   const bool is_cpu_job = in_job_without_gpus(context.variables()) && !context.snapshot.trials.contains("gaudi");
   const bool is_met = !is_cpu_job && std::ranges::any_of(context.devices, [&](const Device& device) {
     return required == Required::any ? device.confirmed

@@ -18,12 +18,12 @@ void judge_all_software(const Case& context, Report& report) {
 }
 
 // A rule may look at what those before it found.
-constexpr std::array check_rules{judge_inputs,     judge_workers, judge_cuda_driver,  judge_libcuda_overrides,
-                                 judge_level_zero, judge_rocm,    judge_gaudi,        judge_matmul,
-                                 judge_health,     judge_grant,   judge_locality,     judge_presence,
-                                 judge_cluster,    judge_records, judge_all_software, judge_storage,
-                                 judge_frameworks, judge_script,  judge_launch,       judge_container,
-                                 judge_site_probes};
+constexpr std::array check_rules{judge_inputs,     judge_workers,    judge_cuda_driver,  judge_libcuda_overrides,
+                                 judge_level_zero, judge_rocm,       judge_gaudi,        judge_matmul,
+                                 judge_health,     judge_grant,      judge_locality,     judge_presence,
+                                 judge_cluster,    judge_records,    judge_all_software, judge_storage,
+                                 judge_frameworks, judge_script,     judge_gate,         judge_launch,
+                                 judge_container,  judge_site_probes};
 
 Report run_rules(std::span<void (*const)(const Case&, Report&)> rules, const Snapshot& snapshot,
                  const Question& question, Report report) {
@@ -122,6 +122,7 @@ Report judge_software(const Case& context, const Targets& targets) {
     Report own;
     for (const auto rule : {judge_environments, judge_loading, judge_builds, judge_device_code}) rule(narrowed, own);
     for (auto& finding : own.findings) {
+      finding.is_about_software = true;
       if (all.size() > 1 && all[index].environment && finding.status >= Status::warn)
         finding.evidence.push_back(formatted("That is in {}.", all[index].target));
     }

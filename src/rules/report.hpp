@@ -24,6 +24,8 @@ struct Report {
   std::vector<Column> columns;
   // Worst first.
   Findings findings;
+  // For `run`: what is to be tried before its command can be stopped. The snapshot is then judged again.
+  std::optional<RehearsalPlan> wanted_rehearsal;
 
   void add(std::optional<Finding> finding) {
     if (finding) findings.push_back(std::move(*finding));
@@ -38,6 +40,9 @@ struct Report {
 Report judge(const Snapshot& snapshot, const Question& question);
 // What the directives of a script alone come to on the cluster.
 Findings judge_directives(const Snapshot& snapshot, const Question& question);
+// gpuready itself could not go on. `trouble` says with what.
+Report judge_own_trouble(const std::string& trouble);
+
 // What `inspect` has to say beyond its listing.
 Report judge_inspection(const Snapshot& snapshot);
 // What `map` has to say about masks and placement.

@@ -66,7 +66,7 @@ std::optional<Finding> judge_runtime(const Case& context, const RocmFacts& facts
   if (facts.library.is(Absence::failed))
     return finding_for_missing_runtime(context, Vendor::amd, "libamdhip64", facts.library.why());
   if (facts.devices.is(Absence::not_tried)) return std::nullopt;
-  return Finding{
+  Finding finding{
       .code = "driver-sees-no-gpu",
       .status = Status::fail,
       .owner = Owner::node,
@@ -75,6 +75,8 @@ std::optional<Finding> judge_runtime(const Case& context, const RocmFacts& facts
       .evidence = {formatted("{} returned {}.", facts.devices ? "hipGetDeviceCount" : facts.devices.why().call,
                              facts.devices.why().code)},
       .fixes = node_fixes(context, "Ask the admins whether this ROCm supports the GPU and the kernel driver.")};
+  blame_memory_limit(context, finding);
+  return finding;
 }
 
 }  // namespace

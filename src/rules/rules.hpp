@@ -69,6 +69,7 @@ void judge_script(const Case& context, Report& report);
 void judge_health(const Case& context, Report& report);
 void judge_grant(const Case& context, Report& report);
 void judge_frameworks(const Case& context, Report& report);
+void judge_gate(const Case& context, Report& report);
 void judge_launch(const Case& context, Report& report);
 void judge_container(const Case& context, Report& report);
 void judge_site_probes(const Case& context, Report& report);
@@ -86,8 +87,10 @@ void apply_site_settings(const SiteSettings& site, Report& report);
 Finding finding_of(const StatedFinding& stated);
 // `reason` completes "PATH ...".
 Finding unreadable_input(const std::string& path, const std::string& reason, const char* fix);
-// The frameworks and programs for GPUs that will be loaded.
-Strings gpu_software(const Case& context);
+// Those of the command's imports that are sure to load the package.
+Strings imports_that_load(const Subject& subject);
+// The frameworks and programs for GPUs that the command is sure to load, or with `or_may` that it may.
+Strings gpu_software(const Case& context, bool or_may);
 bool has_nvidia_hardware(const Snapshot& snapshot);
 // Nothing if having no device is as it should be.
 std::optional<Finding> judge_no_cuda_device(const Case& context);

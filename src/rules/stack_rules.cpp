@@ -75,6 +75,7 @@ void judge_frameworks(const Case& context, Report& report) {
       finding.fixes = cause->fixes;
       finding.evidence.push_back(formatted("The cause is {}: {}.", cause->code, cause->summary));
     }
+    finding.is_about_software = true;
     report.findings.push_back(std::move(finding));
   }
 }

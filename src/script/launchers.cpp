@@ -43,6 +43,18 @@ std::optional<ShellWord> option_value(std::span<const ShellWord> words, std::str
   return std::nullopt;
 }
 
+bool has_unknown_effect(std::string_view launcher, std::span<const ShellWord> words) {
+  const auto option = before(words.front().text, "=");
+  if (launcher == "srun" && option == "--export")
+    return !contains(split(option_value(words, "--export").value_or(ShellWord{}).text, ','), "ALL");
+  if (launcher == "srun") return is_among(option, "--task-prolog --multi-prog --bcast --uenv --view");
+  if (launcher == "env") return option.starts_with("-S") || option == "--split-string";
+  // As in: bash -c 'SETTING; exec "$@"'
+  if (launcher == "bash") return true;
+  return launcher.starts_with("mpi") &&
+         (option.contains("env") || is_among(option, "-x --x -prefix --prefix -path --path -app --app -configfile"));
+}
+
 void apply_option(std::string_view launcher, std::span<const ShellWord> words, LauncherChanges& changes) {
   const auto* moving = launcher == "env" ? "-C --chdir" : launcher == "srun" ? "-D --chdir" : "-wdir --wdir";
   if (auto folder = option_value(words, moving)) changes.folder = std::move(folder);
@@ -53,6 +65,7 @@ void apply_option(std::string_view launcher, std::span<const ShellWord> words, L
   }
   if (launcher == "srun" && option_value(words, "--container --container-image --container-name --environment"))
     changes.enters_container = true;
+  changes.is_partial = changes.is_partial || has_unknown_effect(launcher, words);
   if (launcher != "env") return;
   if (const auto name = option_value(words, "-u --unset")) changes.unset.push_back(name->text);
   changes.clears = changes.clears || is_among(words.front().text, "- -i --ignore-environment");
@@ -106,7 +119,7 @@ LauncherChanges changes_by_launchers(std::span<const ShellWord> words) {
     const auto& text = own[index].text;
     if (text.starts_with('-')) {
       apply_option(launcher, own.subspan(index), changes);
-      if (is_among(launcher, "env srun")) index += values_after(launcher, text);
+      if (is_among(launcher, "env srun") || launcher.starts_with("mpi")) index += values_after(launcher, text);
     } else if (!text.contains('=')) {
       launcher = is_digit((text + " ")[0]) ? launcher : name_of(text);
     } else if (launcher == "env") {
@@ -125,6 +138,8 @@ std::optional<ManagedCall> read_managed_call(std::span<const ShellWord> words) {
   for (words = words.subspan(2); !words.empty() && words.front().text.starts_with('-');) {
     if (auto name = option_value(words, "-n --name -p --prefix")) call.environment = std::move(name);
     const bool has_value = is_among(words.front().text, "-n --name -p --prefix --cwd -r --root-prefix -a -e --env");
+    if (option_value(words, "--cwd -r --root-prefix -e --env") || words.front().text == "--clean-env")
+      call.has_other_settings = true;
     words = words.subspan(has_value && words.size() > 1 ? 2 : 1);
   }
   call.command = words;

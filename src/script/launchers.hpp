@@ -19,6 +19,8 @@ std::span<const ShellWord> behind_env(std::span<const ShellWord> words);
 struct LauncherChanges {
   // By a plugin of Slurm's, such as Pyxis.
   bool enters_container = false;
+  // They change its setting in further ways, which are not worked out.
+  bool is_partial = false;
   bool clears = false;
   Strings unset;
   std::vector<ShellWord> assignments;
@@ -35,6 +37,8 @@ struct ManagedCall {
   // These two are known only for conda. No environment means the active one.
   std::optional<ShellWord> environment;
   std::span<const ShellWord> command;
+  // It names another root, folder or variable too.
+  bool has_other_settings = false;
 };
 std::optional<ManagedCall> read_managed_call(std::span<const ShellWord> words);
 

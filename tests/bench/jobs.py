@@ -25,10 +25,10 @@ def start(scratch: Path) -> None:
         driver | job | {"HOME": scratch, "VIRTUAL_ENV": prefix, "PATH": f"{prefix}/bin:/usr/bin"}
     )
     bare = measure([BUILD / "tests/bare_cuda"], variables)
-    command = [BINARY, "run", "--no-cache", "--", "true"]
+    command = [BINARY, "run", "--no-cache", "--", "python", "-V"]
     subprocess.run(list(map(str, command)), env=variables, check=True, capture_output=True)
     show(
-        "`run -- true`, pip-vllm, `--no-cache`, a fake driver that starts in 500 ms",
+        "`run -- python -V`, pip-vllm, `--no-cache`, a fake driver that starts in 500 ms",
         measure(command, variables),
         "that start-up",
         bare,

@@ -152,7 +152,8 @@ def test_no_card_no_software_broken_and_busy_are_told_apart(hpu, machine, env):
     assert run("device", env.prefix).stdout == "cpu\n"
     assert run("device", env.prefix, GPUREADY_SYSROOT=machine.root).stdout == "hpu\n"
     busy = hpu(BUSY=3, **JOB)
-    assert (busy.exit, busy.problems, proved(busy)) == (3, ["fail gpu-busy"], ["Gaudi module 2"])
+    assert (busy.exit, busy.problems, proved(busy)) == (0, ["warn gpu-busy"], ["Gaudi module 2"])
+    assert hpu(BUSY=3, HABANA_VISIBLE_MODULES="3", **JOB).exit == 1
     assert hpu(WRONG=1, **JOB).problems == ["fail matmul-wrong"] * 2
     write(
         env.site / "habana_frameworks/torch/core.py", "raise OSError('libSynapse.so: cannot open shared object file')"

@@ -70,7 +70,8 @@ def test_amd():
 @pytest.mark.parametrize(("mode", "lost"), [(0, "device"), (3, "tensor")])
 def test_one_wrong_value_fails_and_has_no_time(mode, lost):
     result = bench(FAKE_CUBLAS=f"spoil={mode}", **CUDA)
-    assert (result.exit, result.problems, result.json["sizes"][1][lost]) == (3, ["fail matmul-wrong"], None)
+    assert (result.exit, result.problems, result.json["sizes"][1][lost]) == (1, ["fail matmul-wrong"], None)
+    assert "--built-in" in result.text("matmul-wrong")
 
 
 def test_a_size_that_cannot_fit_is_refused_before_allocating(folder):

@@ -6,8 +6,8 @@ import subprocess
 
 import pytest
 
-from tests.support.environments import PYTHON, Environment, write
-from tests.support.running import BINARY, SOURCE, Report, as_ordinary_user, check, environment_with, fake
+from tests.support.environments import FAKE_TORCH, PYTHON, Environment, write
+from tests.support.running import BINARY, SOURCE, Report, as_ordinary_user, check, environment_with, fake, run
 
 APPTAINER = SOURCE / ".deps/apptainer"
 
@@ -21,11 +21,14 @@ def sandbox(folder):
     for name in "bin", "lib", "lib64":
         (root / name).symlink_to(f"usr/{name}")
     env = Environment(root / "opt/env")
-    env.torch(targets="sm_60")
+    env.torch(targets="sm_60", init=FAKE_TORCH)
+    inside_site = "/" / env.site.relative_to(root)
     # Its Python has to start in there, and to be of the packages' release.
     for name in "python", "python3", PYTHON:
         (env.prefix / "bin" / name).unlink()
-        write(env.prefix / "bin" / name, "#!/bin/sh\necho Python 3\n").chmod(0o755)
+        write(env.prefix / "bin" / name, f'#!/bin/sh\nPYTHONPATH={inside_site} exec /usr/bin/python3 "$@"\n').chmod(
+            0o755
+        )
     write(
         root / ".singularity.d/env/90-environment.sh",
         "echo welcome\nexport VIRTUAL_ENV=/opt/env PATH=/opt/env/bin:/usr/bin\nexport LD_LIBRARY_PATH=/opt/driver ZE_ENABLE_ALT_DRIVERS=/nonexistent\n",
@@ -91,7 +94,9 @@ def test_run_checks_in_the_container(as_user, sandbox, folder, options, status, 
         *options.split(),
         sandbox,
         "python",
-        "-V",
+        "-c",
+        "import torch; print('Python 3')",
+        FAKE_TORCH="refuses",
         FAKE_CUDA="capability=61" * (status == 0),
         **job,
     )
@@ -99,6 +104,22 @@ def test_run_checks_in_the_container(as_user, sandbox, folder, options, status, 
         result.stderr
     )
     assert not (folder / "home/.local/state").exists()
+
+
+@pytest.mark.parametrize(
+    "call", ["exec {} python -c 'import torch'", "exec {} bash -c 'cd /; python -V'", "exec --pwd / {} env A=1 true"]
+)
+def test_run_starts_what_works_in_the_container(as_user, sandbox, call):
+    result = as_user(
+        "bash", "-c", f"gpuready run --require cuda -- apptainer {call.format(f'-B driver:/opt/driver {sandbox}')}"
+    )
+    assert (result.returncode, "gpuready PASS" in result.stderr) == (0, False), result.stderr
+
+
+def test_run_starts_an_image_that_it_cannot_enter(folder):
+    write(folder / "apptainer", "#!/bin/sh\necho started\n").chmod(0o755)
+    result = run("run", "--require", "cuda", "--", "apptainer", "exec", "docker://ubuntu", "true", PATH=folder)
+    assert (result.stdout, "image-unchecked" in result.stderr) == ("started\n", True)
 
 
 @pytest.fixture

@@ -104,19 +104,14 @@ def test_multiprocessors_that_get_no_work_are_not_a_pass(gpu):
         ("cuInit", 802, "fabric-not-ready", "node"),
         ("cuInit", 803, "driver-mismatch", "node"),
         ("cuInit", 804, "compat-unsupported", "user"),
+        ("cuInit", 805, "mps-unreachable", "user"),
         ("cuInit", 999, "driver-failed", "node"),
         ("cuInit", 4242, "driver-failed", "node"),
         ("cuDeviceGetName", 999, "driver-failed", "node"),
-        ("cuDevicePrimaryCtxRetain", 46, "gpu-busy", "node"),
+        ("cuDevicePrimaryCtxRetain", 46, "gpu-busy", "user"),
         ("cuDevicePrimaryCtxRetain", 214, "gpu-fault", "node"),
-        ("cuMemAlloc", 2, "gpu-busy", "node"),
+        ("cuMemAlloc", 2, "gpu-busy", "user"),
         ("cuCtxSynchronize", 719, "gpu-fault", "node"),
-        ("cuModuleLoadDataEx", 200, "kernel-rejected", "node"),
-        ("cuModuleLoadDataEx", 209, "kernel-rejected", "node"),
-        ("cuModuleLoadDataEx", 218, "kernel-rejected", "node"),
-        ("cuModuleLoadDataEx", 222, "kernel-rejected", "node"),
-        ("cuModuleLoadDataEx", 221, "jit-unavailable", "node"),
-        ("cuModuleLoadDataEx", 223, "jit-unavailable", "user"),
     ],
 )
 def test_each_error_has_a_cause_and_an_owner(gpu, call, error, code, owner):
@@ -124,6 +119,16 @@ def test_each_error_has_a_cause_and_an_owner(gpu, call, error, code, owner):
     assert result.problems == [f"fail {code}"]
     assert (result[code]["owner"], result.exit) == (owner, 3 if owner == "node" else 1)
     assert f"error {error}" in result.text(code)
+
+
+@pytest.mark.parametrize("error", [200, 209, 218, 221, 222, 223])
+def test_a_refusal_of_our_own_kernel_only_warns(gpu, error):
+    result = gpu(f"fail=cuModuleLoadDataEx:{error}")
+    assert (result.exit, result.problems) == (
+        0,
+        ["warn " + ("jit-unavailable" if error in (221, 223) else "kernel-rejected")],
+    )
+    assert "matmul-exact" not in result.codes
 
 
 def test_a_context_is_released_after_a_failure(gpu, folder):

@@ -2,13 +2,13 @@
 
 import pytest
 
-from tests.support.environments import write
-from tests.support.running import SOURCE, check, fake
+from tests.support.environments import FAKE_TORCH, write
+from tests.support.running import check, fake
 
 
 @pytest.fixture
 def deep(torch_env):
-    write(torch_env.site / "torch/__init__.py", (SOURCE / "tests/fakes/torch.py").read_text())
+    write(torch_env.site / "torch/__init__.py", FAKE_TORCH)
 
     def checked(behaviour="", *arguments, devices=2, **variables):
         return check(

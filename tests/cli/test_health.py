@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from tests.support.native import compiles, same_calls
-from tests.support.running import SOURCE, TOOLKIT, check, fake
+from tests.support.running import SOURCE, TOOLKIT, case_rows, check, fake
 
 
 def health(script, cuda="", **variables):
@@ -24,6 +24,10 @@ def health(script, cuda="", **variables):
         ("fail=nvmlDeviceGetHandleByPciBusId:15", "fail gpu-lost"),
         ("fail=nvmlDeviceGetTotalEccErrors:16", "fail reset-pending"),
         *[(f"reasons={bits}", "warn gpu-throttled") for bits in (0x08, 0x20, 0x48, 0x80, 0x89)],
+        ("fail=nvmlDeviceGetRemappedRows:16 ecc=2", "fail reset-pending"),
+        ("failed=1 ecc=2 action=1", "fail memory-failing"),
+        ("fabric=1", "warn fabric-not-ready"),
+        ("fabric=3 fabric_status=23", "warn fabric-not-ready"),
         ("lanes=4", "warn link-narrow"),
         ("process=4194000", "warn gpu-shared"),
         ("fail=nvmlInit:18", "warn driver-mismatch"),
@@ -41,6 +45,10 @@ def test_faults(script, problem):
         "",
         f"reasons={0x116}",
         f"reasons={0x21} lanes=1",
+        "lanes=8",
+        "lanes=4 widest=4",
+        "fabric=3",
+        "fabric=3 fabric_status=3",
         "blip=8",
         "blip=32",
         "fail=nvmlDeviceGetHandleByUUID:15",
@@ -55,14 +63,22 @@ def test_what_is_normal_stays_quiet(script):
     assert (result.status, "health-normal" in result.codes) == ("pass", True)
 
 
+def test_a_link_is_narrow_beside_a_wider_one_of_the_same_model():
+    assert health("lanes=16,8", "devices=2")["link-narrow"]["subject"] == "GPU 1"
+    assert health("lanes=8,8", "devices=2").problems == []
+
+
+@pytest.mark.parametrize("row", case_rows("healthy-gpus.tsv"), ids=lambda row: row["name"])
+def test_the_readings_of_real_healthy_machines(row):
+    # They were idle, and gpuready reads them straight after its matmul.
+    for reasons in 1, 0:
+        readings = " ".join(f"{key}={row[key]}" for key in ("lanes", "widest", "fabric"))
+        result = health(f"{readings} reasons={reasons}", f"devices={row['count']} name={row['name']} sms=1")
+        assert (result.status, "health-normal" in result.codes) == ("pass", True), result
+
+
 def test_a_gpu_is_found_by_its_address():
     assert health("ecc=0,0,5", "devices=3", CUDA_VISIBLE_DEVICES="2,0")["memory-errors"]["subject"] == "GPU 0"
-
-
-@pytest.mark.parametrize("error", [2, 46])
-def test_a_gpu_that_your_own_process_fills_is_not_the_nodes_fault(error):
-    full = f"fail=cuDevicePrimaryCtxRetain:{error}"
-    assert [health(f"process={holder}", full).exit for holder in (os.getpid(), 4194000)] == [1, 3]
 
 
 def test_slurms_mps_shares_on_purpose():
@@ -75,7 +91,6 @@ def test_a_crash_in_an_optional_reading_blames_nobody():
 
 def test_it_explains_a_failed_start():
     assert "has not been started" in health("fabric=1", "fail=cuInit:802").text("fabric-not-ready")
-    assert health("fabric=1").status == "pass"
 
 
 def test_a_hang_is_pinned_on_its_call():
@@ -102,6 +117,8 @@ def test_against_nvidias_header_and_stub(folder):
         "static_assert(offsetof(FieldValue, status) == offsetof(nvmlFieldValue_t, nvmlReturn));\n"
         "static_assert(offsetof(FieldValue, value) == offsetof(nvmlFieldValue_t, value));\n"
         "static_assert(offsetof(FabricInfo, state) == offsetof(nvmlGpuFabricInfo_t, state));\n"
+        "static_assert(offsetof(FabricInfo, status) == offsetof(nvmlGpuFabricInfo_t, status));\n"
+        "static_assert(fabric_completed == NVML_GPU_FABRIC_STATE_COMPLETED && not_supported == NVML_ERROR_NOT_SUPPORTED);\n"
         + same_calls((SOURCE / "probes/cuda/nvml_api.hpp").read_text(), "gpuready::nvml"),
         f"-I{TOOLKIT}/include",
         "-DNVML_NO_UNVERSIONED_FUNC_DEFS",

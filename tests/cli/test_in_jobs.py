@@ -113,7 +113,7 @@ def test_a_cpu_job_starts_and_leaves_the_driver_alone(slurm, node, folder, torch
     ],
 )
 def test_steps_of_a_batch_job(slurm, node, folder, torch_env, step, status, told):
-    script = f"#!/bin/bash\n#SBATCH -p dgx -w dgx01 --gres=gpu:2 -c2\nSRUN_CPUS_PER_TASK=2 {step} {BINARY} run -- {torch_env.python} -V\n"
+    script = f"#!/bin/bash\n#SBATCH -p dgx -w dgx01 --gres=gpu:2 -c2\nSRUN_CPUS_PER_TASK=2 {step} {BINARY} run -- {torch_env.python} -c 'import torch'\n"
     ended, log = slurm.complete(write(folder / "job.sh", script), **node)
     assert (ended, told in log, set(contexts(folder)) <= {0, 1}) == (status, True, True), log
 
@@ -231,7 +231,7 @@ def test_vllm_on_a_mig_instance(slurm, node, torch_env):
     result = shell(
         slurm, "--gres=gpu:1", f"CUDA_VISIBLE_DEVICES=MIG-1234 {BINARY} run -- {torch_env.python} -m vllm", **node
     )
-    assert "FAIL  known-fault" in result.stderr
+    assert "WARN  known-fault" in result.stderr
 
 
 def test_other_vendors_in_a_job(slurm, machine, folder):
@@ -279,7 +279,7 @@ def test_the_nodes_level_zero_loader_against_the_environments_libstdcxx(slurm, e
     link(folder / "system/libze_loader.so.1", uses=["recent"], needs=[newer])
     step = ["srun", "-p", "pvc", "--gres=gpu:1", BINARY, "run", "--require", "xpu", "--", xpu_torch(env).python, "-V"]
     result = slurm.run(*step, LD_LIBRARY_PATH=folder / "system", TMPDIR=folder)
-    assert (result.stdout, "FAIL  libstdcxx-too-old" in result.stderr) == ("", True), result.stderr
+    assert "libstdcxx-too-old" in result.stderr, result.stderr
 
 
 @pytest.mark.parametrize(("domains", "warnings"), [(8, 1), (2, 0)])

@@ -1,14 +1,12 @@
-"""`gpuready run` outside Slurm: becoming the command, and which faults keep it from starting."""
+"""`gpuready run` outside Slurm: becoming the command. test_gate.py has which faults keep it from starting."""
 
 import os
-import shlex
 import signal
 import subprocess
 
 import pytest
 
 from tests.support.environments import write
-from tests.support.native import container, link
 from tests.support.running import BINARY, environment_with, fake, run
 
 GPU = {"LD_LIBRARY_PATH": fake("cuda")}
@@ -75,94 +73,17 @@ def test_every_context_is_released_first(folder):
     assert result.stdout.count("cuDevicePrimaryCtxRetain") == result.stdout.count("cuDevicePrimaryCtxRelease") == 2
 
 
-@pytest.mark.parametrize(
-    ("source", "starts"),
-    [
-        ("import os", True),
-        ("import torch, broken", False),
-        ("from broken.ops import thing", False),
-        ("import helper", False),
-        ("try:\n    import broken\nexcept ImportError:\n    pass", True),
-        ("if False: import broken", True),
-        ('"""\nimport broken\n"""', True),
-        ("# import broken", True),
-    ],
-)
-def test_a_broken_package_stops_only_a_command_that_loads_it(torch_env, folder, source, starts):
-    torch_env.extension("broken", targets="sm_50")
-    write(folder / "helper.py", "import broken as b\n")
-    result = run(
-        "run", "--", "python", write(folder / "train.py", "print('started'); exit()\n" + source), **active(torch_env)
-    )
-    assert (result.returncode, result.stdout) == ((0, "started\n") if starts else (1, ""))
-    assert f"{'WARN' if starts else 'FAIL'}  arch-not-built" in result.stderr
-
-
-def test_the_only_framework_counts_as_loaded(env, folder):
-    env.torch(targets="sm_50")
-    assert run("run", "--", "true", **active(env)).returncode == 1
-    assert run("run", "--", "env", "A=1", env.python, "-V", **GPU).returncode == 1
-    assert run("run", "--", "bash", "-c", "source elsewhere/activate || true", **active(env)).returncode == 0
-    env.tensorflow(env.cuda_wheels())
-    assert run("run", "--", "python", "-V", **active(env)).returncode == 0
-    assert run("run", "--", "python", "-m", "torch.utils", **active(env)).stderr.startswith("FAIL")
-
-
-def test_a_program_is_judged_and_not_the_environment(env, folder):
-    env.torch(targets="sm_50")
-    for targets, status in {"sm_90": 0, "sm_50": 1}.items():
-        program = link(folder / targets, program=True, code=container(targets))
-        assert run("run", "--", program, **active(env)).returncode == status
-
-
 def test_without_a_gpu_it_starts(torch_env, folder):
     result = run("run", "--", torch_env.python, "-V")
     assert (result.returncode, "WARN  no-gpu-requested" in result.stderr) == (0, True)
     assert run("run", "--gpu", "none", "--", torch_env.python, "-V").stderr.startswith("gpuready PASS")
     for option in ["--strict"], ["--require", "cuda"]:
         result = run("run", *option, "--", torch_env.python, "-V")
-        assert (result.returncode, result.stdout) == (1, "")
-
-
-def test_a_cpu_build_on_a_cpu_is_fine(env):
-    env.torch("2.5.1+cpu", cuda=None)
-    assert run("run", "--", env.python, "-V").stderr.startswith("gpuready PASS")
-    assert run("run", "--", env.python, "-V", **GPU).returncode == 1
-
-
-def test_a_missing_gpu_library_does_not_stop_a_cpu_job(env):
-    env.tensorflow(env.cuda_wheels())
-    next(env.site.glob("nvidia/cusolver/lib/*")).unlink()
-    assert run("run", "--", env.python, "-V", SLURM_JOB_ID=1).returncode == 0
-    assert run("run", "--", env.python, "-V", **GPU).returncode == 1
+        assert (result.returncode, result.stdout, "not started" in result.stderr) == (1, "", True)
 
 
 def test_what_env_sets_is_checked():
     assert "no-visible-device" in run("run", "--", "env", "CUDA_VISIBLE_DEVICES=", "true", **GPU).stderr
-
-
-def test_ranks_do_not_trust_a_folder_that_others_can_write(folder):
-    (folder / f"gpuready-{os.geteuid()}").mkdir()
-    (folder / f"gpuready-{os.geteuid()}").chmod(0o777)
-    assert run("run", "true", TMPDIR=folder, RANK=0, LOCAL_RANK=0, **GPU).returncode == 0
-    assert not list(folder.glob("*/ranks-*"))
-
-
-def test_a_second_launch_checks_again(folder):
-    def rank(number, script=""):
-        return run("run", "true", TMPDIR=folder, RANK=number, LOCAL_RANK=number, FAKE_CUDA=script, **GPU)
-
-    assert [rank(number).stderr.count("\n") for number in (0, 1)] == [1, 0]
-    second = [rank(number, "compute=nothing") for number in (1, 0)]
-    assert [(result.returncode, bool(result.stderr)) for result in second] == [(3, True), (3, False)]
-
-
-@pytest.mark.parametrize(
-    "wrapper", ["taskset -c 0 {}", "setsid -w {}", "ionice -c 3 {}", "flock /dev/null {}", "bash -c 'timeout 9 {}'"]
-)
-def test_a_wrapper_hides_nothing(env, wrapper):
-    env.torch(targets="sm_50")
-    assert run("run", "--", *shlex.split(wrapper.format(f"{env.python} -V")), **GPU).returncode == 1
 
 
 @pytest.mark.parametrize(
@@ -194,13 +115,9 @@ def test_what_a_launcher_will_change(folder):
         return run("run", "--", *command.split(), PATH=f"{folder}:/usr/bin", **GPU).stderr
 
     assert "WARN  ranks-outnumber-devices" in told("torchrun --nproc_per_node=4 a.py")
-    assert "PASS" in told("torchrun --nproc_per_node 1 a.py")
+    assert "WARN" not in told("torchrun --nproc_per_node 1 a.py")
     assert "NOT CHECKED  command-unfollowed" in told("srun --gres=none true")
     assert "FAIL  container-without-gpu" in told("apptainer exec image --nv true")
-
-
-def test_a_report_that_cannot_be_kept_does_not_stop_it():
-    assert run("run", "--save", "/proc/nonexistent/a.json", "--", "echo", "started").stdout == "started\n"
 
 
 @pytest.mark.parametrize(

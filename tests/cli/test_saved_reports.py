@@ -154,9 +154,33 @@ def test_compare_a_class(save, folder, torch_env):
     assert "torch: 2.5.1+cpu, where most have 2.5.1+cu124" in text
 
 
-def test_save_replaces_no_script(folder):
-    script = write(folder / "job.sh", "precious")
-    assert (run("--save", script).returncode, script.read_text()) == (2, "precious")
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("job.sh", "precious"),
+        ("config.json", '{"learning_rate": 0.001}'),
+        ("parse.py", 'print(report["findings"])'),
+        ("blank.json", "\n"),
+        ("graph.json", '{"schema": 1, "nodes": [{"id": 1}]}'),
+        ("notes.json", '{"schema": 1, "findings": []}'),
+        ("newer.json", (FORMATS / "report-1.json").read_text().replace('"schema": 1', '"schema": 2')),
+    ],
+    ids=lambda value: value[:12],
+)
+@pytest.mark.parametrize("command", ["check", "survey"])
+def test_save_replaces_nothing_else(folder, command, name, text):
+    result = run(command, "--save", write(folder / name, text))
+    assert (result.returncode, "left alone" in result.stderr, (folder / name).read_text()) == (2, True, text)
+
+
+@pytest.mark.parametrize(("command", "own", "other"), [("check", "report", "profile"), ("survey", "profile", "report")])
+def test_save_replaces_only_its_own_kind_or_an_empty_file(folder, command, own, other):
+    def is_refused(text):
+        return "left alone" in run(command, "--save", write(folder / "a.json", text)).stderr
+
+    assert [
+        is_refused(text) for text in ("", *((FORMATS / f"{kind}-1.json").read_text() for kind in (own, other)))
+    ] == [False, False, True]
 
 
 def test_a_node_that_was_broken_is_told_as_that(save):

@@ -199,7 +199,7 @@ def test_the_fix_for_conda_leaves_the_line_alone(home):
         ("--gpus 4", "python -m torch.distributed.run a.py", "-- python -m torch.distributed.run --nnodes=1", ""),
         ("--gpus 2", "env A=b torchrun a.py", "-- env A=b torchrun --nnodes=1", ""),
         ("--gpus 2", "python -m vllm.entrypoints.api_server", "--ntasks-per-node=1\n", ""),
-        ("--gpus 4 --nodes 2", "torchrun --standalone a.py", "\\\n  a.py\n", ""),
+        ("--gpus 4 --nodes 2", "torchrun --standalone a.py", "\\\n  a.py &\n", ""),
         ("--gpus 4 --nodes 2", "accelerate launch a.py", "-- accelerate launch a.py", "one of the 2 nodes"),
         ("", "A=4 python a.py", "-- env A=4 python a.py", ""),
         ("--array 0-3", "python a.py $SLURM_ARRAY_TASK_ID", "", "bash -c 'python a.py $SLURM_ARRAY_TASK_ID'"),

@@ -140,7 +140,6 @@ def test_a_written_job_proves_its_gpu_and_keeps_its_arguments(slurm, folder):
         "A40",
         "--name",
         name,
-        "--log-usage",
         "--write",
         script,
         "--",
@@ -181,7 +180,7 @@ def test_every_template_runs(slurm, folder, options, shown, expected):
         "check": 'until [[ $1 == -- ]]; do shift; done; exec "${@:2}"',
     }.items():
         write(folder / name, f"#!/bin/bash\n{text}\n").chmod(0o755)
-    made = slurm.run(BINARY, "job", *options.split(), "--log-usage", "--", "sh", "-c", f'echo "= {shown}"; exit 7')
+    made = slurm.run(BINARY, "job", *options.split(), "--", "sh", "-c", f'echo "= {shown}"; exit 7')
     script = write(folder / "job.sh", made.stdout)
     assert slurm.report("check", script).problems == [], made.stderr
     if shutil.which("shellcheck"):

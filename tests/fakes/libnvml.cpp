@@ -1,6 +1,6 @@
 // A libnvidia-ml.so.1 for the GPUs of the fake libcuda. Besides the keys in script.hpp, FAKE_NVML takes, for each GPU:
 //   ecc=N  pending=0|1  failed=0|1  retiring=0|1  action=N  mig=0|1  fabric=N  reasons=N  lanes=N  process=PID
-//   blip=N (reasons that show in only the first reading)
+//   fabric_status=N  widest=N  blip=N (reasons that show in only the first reading)
 // Like driver 470, it has only the older names of two calls.
 #include <array>
 #include <atomic>
@@ -72,6 +72,7 @@ FAKE_EXPORT int nvmlDeviceGetMigMode(std::uintptr_t gpu, unsigned* mode, unsigne
 }
 
 FAKE_EXPORT int nvmlDeviceGetGpuFabricInfo(std::uintptr_t gpu, std::array<unsigned char, 28>* fabric) {
+  answer("", gpu, "fabric_status", &(*fabric)[16]);
   return answer("nvmlDeviceGetGpuFabricInfo", gpu, "fabric", &(*fabric)[24]);
 }
 

@@ -1,10 +1,19 @@
-"""As much of PyTorch as --deep uses, with two GPUs. FAKE_TORCH is blind, strays, wrong, raises, crashes or hangs."""
+"""As much of PyTorch as --deep and a rehearsal use, with two GPUs.
+
+FAKE_TORCH is blind, strays, wrong, raises, crashes or hangs; or for a rehearsal refuses, full or unimportable.
+FAKE_TORCH_LOG names a file that gains a line for each import.
+"""
 
 import os
 import time
 from types import SimpleNamespace
 
 BEHAVIOUR = os.environ.get("FAKE_TORCH")
+if "FAKE_TORCH_LOG" in os.environ:
+    with open(os.environ["FAKE_TORCH_LOG"], "a") as log:
+        print("imported", file=log)
+if BEHAVIOUR == "unimportable":
+    raise ImportError("libcudnn.so.9: cannot open shared object file")
 if BEHAVIOUR == "crashes":
     os.abort()
 if BEHAVIOUR == "hangs":
@@ -26,8 +35,22 @@ class tensor:
     def __getitem__(self, index):
         return tensor(self.values[index[0]][index[1]], self.device)
 
+    def __add__(self, number):
+        if BEHAVIOUR == "refuses":
+            raise RuntimeError("CUDA error: no kernel image is available for execution on the device")
+        if BEHAVIOUR == "full":
+            raise RuntimeError("CUDA out of memory")
+        return tensor([value + number for value in self.values], self.device)
+
+    def item(self):
+        return self.values[0]
+
     def tolist(self):
         return self.values
+
+
+def ones(count, device):
+    return tensor([1] * count, device)
 
 
 def conv2d(images, windows):

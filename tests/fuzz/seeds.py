@@ -101,6 +101,8 @@ def make_seeds(folder: Path) -> dict[str, list[Path]]:
             "Requires-Dist: a.b[c] (>=1.2,!=1.3.*,~=1.0) ; x\n",
             'import a.b as c, d; from e import f\n"""\n',
             "apptainer -c x exec -B a --nv i.sif b",
+            "try:\n  from .a import (b,\n c as d)\nexcept E:\n  raise\nsys.path.insert(0, x)\n",
+            "-uIWignore -X dev --check-hash-based-pycs never -m a b",
         ],
         "log": [
             classroom / "synthetic-job.out",
@@ -112,8 +114,13 @@ def make_seeds(folder: Path) -> dict[str, list[Path]]:
             'sep=;\nindex;"timestamp";memory.used;memory.total\n0;1/2/2026 1:02:03 PM;1,5;9\n1;46000,5;[N/A];9\n0;02:03.5;1;2\n',
         ],
         "snapshot": [classroom / "synthetic-broken-node.json", FIXTURES / "formats/report-1.json"],
+        "secrets": [
+            "RB:sigusr1@60",
+            '--export=ALL,HF_TOKEN=\'a b\' https://me:pw@host/t/abc?sig=1 {"api_key": "x"} Authorization: Bearer y',
+            "jo@example.edu '/home/jo/a b' n1 hooks.slack.com/services/T0 -u a:b eyJ0123456789abcdefghij.x",
+        ],
         "worker": [
-            b"S" + sized(sized(b"cuInit") + b"\1" + bytes(4)) + b"F" + sized(bytes(400)) + b"D" + sized(b""),
+            b"S" + sized(sized(b"cuInit") + b"\1" + bytes(5)) + b"F" + sized(bytes(400)) + b"D" + sized(b""),
             *(b"F" + sized(bytes(place) + b"\1" + bytes(600)) for place in range(0, 28, 2)),
         ],
     }

@@ -12,16 +12,19 @@
 #include "probes/slurm/probe.hpp"
 #include "probes/software/binary/binary.hpp"
 #include "probes/software/binary/linkage.hpp"
+#include "probes/software/python/call.hpp"
 #include "probes/software/python/imports.hpp"
 #include "probes/software/python/requirement.hpp"
 #include "probes/software/script/follower.hpp"
 #include "probes/software/wheel.hpp"
 #include "render/json.hpp"
+#include "render/redaction.hpp"
 #include "render/text.hpp"
 #include "rules/rules.hpp"
 #include "script/containers.hpp"
 #include "script/directives.hpp"
 #include "script/hostlist.hpp"
+#include "script/job_signal.hpp"
 
 namespace gpuready {
 namespace {
@@ -101,10 +104,11 @@ void script(std::string_view text) {
 void python(std::string_view text) {
   for (const auto& requirement : requirements_in(text)) static_cast<void>(requirement.allows("1.2.3"));
   Files files;
-  imports_of(files, "/proc/nonexistent/python", {"python", "-c", std::string(text)});
+  imports_of(files, text, "/proc/nonexistent");
   Strings command;
   append(command, words(text));
   read_container_call(command);
+  read_python_call(command);
 }
 
 void log(std::string_view text) {
@@ -135,6 +139,15 @@ void snapshot(std::string_view text) {
   sheet_text(sheet, {});
 }
 
+void secrets(std::string_view text) {
+  if (const auto signal = read_signal(text); signal && read_signal(signal->text())->text() != signal->text())
+    std::abort();
+  Snapshot snapshot;
+  Report report{.findings = {{.summary = std::string(text), .fixes = {command(std::string(text))}}}};
+  mask_secrets(report);
+  redact({.users = {"jo@example.edu"}, .hosts = {"n1"}, .homes = {"/home/jo"}}, snapshot, report);
+}
+
 void worker(std::string_view bytes) {
   std::string received(bytes);
   Snapshot facts;
@@ -147,9 +160,9 @@ void worker(std::string_view bytes) {
 extern "C" int LLVMFuzzerTestOneInput(const char* bytes, std::size_t size) {
   using namespace gpuready;
   static const std::map<std::string, void (*)(std::string_view)> targets{
-      {"elf", binary},  {"fatbin", binary}, {"bundle", binary},     {"wheel", wheel},
-      {"masks", masks}, {"slurm", slurm},   {"script", script},     {"python", python},
-      {"log", log},     {"usage", usage},   {"snapshot", snapshot}, {"worker", worker}};
+      {"elf", binary},        {"fatbin", binary}, {"bundle", binary},  {"wheel", wheel}, {"masks", masks},
+      {"slurm", slurm},       {"script", script}, {"python", python},  {"log", log},     {"usage", usage},
+      {"snapshot", snapshot}, {"worker", worker}, {"secrets", secrets}};
   static const auto target = targets.at(std::getenv("FUZZ_TARGET"));
   try {
     target({bytes, size});

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from tests.support.native import container, link
-from tests.support.running import environment_with
+from tests.support.running import SOURCE, environment_with
 
 PYTHON = f"python{sys.version_info.major}.{sys.version_info.minor}"
 SUFFIX = sysconfig.get_config_var("EXT_SUFFIX")
@@ -25,6 +25,9 @@ def _load_global_deps():
     except OSError as err:
         raise
 """
+
+
+FAKE_TORCH = (SOURCE / "tests/fakes/torch.py").read_text()
 
 
 def write(path: Path, text: str = "") -> Path:
