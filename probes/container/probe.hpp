@@ -1,7 +1,7 @@
 #pragma once
 
 #include "collect/probe.hpp"
-#include "script/containers.hpp"
+#include "shell/containers.hpp"
 
 namespace gpuready {
 

@@ -141,6 +141,20 @@ void prove_devices(const Driver& shared, const std::vector<CudaDevice>& devices,
   run_trials("cuda", mapped(devices, trial_for), withheld, reporter, run, release);
 }
 
+std::string find_other_libcuda(Files& files, const VendorLibrary& loaded, const Variables& variables) {
+  // The node's own copy hides nothing better.
+  if (loaded.real_path.starts_with("/usr/lib")) return "";
+  auto folders = words(variables["LD_LIBRARY_PATH"], ":");
+  append(folders, words("/usr/lib64 /usr/lib/x86_64-linux-gnu /usr/lib/aarch64-linux-gnu"));
+  for (const auto folder : folders) {
+    auto path = path_in(folder, "libcuda.so.1");
+    if (files.exists(path) && files.real_path(path) != loaded.real_path && !path.contains("compat") &&
+        !path.contains("stubs"))
+      return path;
+  }
+  return "";
+}
+
 }  // namespace
 
 void collect_cuda(const Request& request, Reporter& reporter) {
@@ -185,6 +199,11 @@ void collect_cuda(const Request& request, Reporter& reporter) {
                 [&] {
                   if (request.may_compute()) health.emplace(reporter);
                 }});
+  if (!facts.devices) {
+    reporter.step("the search for another libcuda");
+    facts.hidden_library = find_other_libcuda(files, *facts.library, request.variables);
+    reporter.publish(snapshot);
+  }
   if (!health) return;
   if (facts.devices && !facts.devices->empty()) {
     const auto withheld =

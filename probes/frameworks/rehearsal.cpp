@@ -51,7 +51,8 @@ Rehearsal rehearse_python(const CommandFacts& command, const RehearsalPlan& plan
   invocation.command = command.python;
   append(invocation.command,
          Strings{"-c", std::string(embedded("probes/frameworks/rehearsal.py")), command.first_folder});
-  for (const auto* list : {&plan.imports, &plan.operators, &plan.devices, &plan.rivals, &plan.other_imports})
+  for (const auto* list :
+       {&plan.imports, &plan.operators, &plan.devices, &plan.rivals, &plan.other_imports, &plan.sought})
     invocation.command.push_back(join(*list, ","));
   invocation.variables.merge(modest_framework_settings());
   const auto ended = run_program(invocation);

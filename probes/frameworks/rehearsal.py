@@ -1,6 +1,6 @@
 """Does a command's imports, and a one-element operation on a device, to see whether they really fail.
 
-It runs in the user's Python, from 3.6 on. Its arguments are the command's first folder, and the five lists of a
+It runs in the user's Python, from 3.6 on. Its arguments are the command's first folder, and the six lists of a
 RehearsalPlan, each with commas between its items.
 """
 
@@ -102,8 +102,8 @@ def is_refused(package: str, devices: List[str]) -> bool:
     return True
 
 
-def find_rivals(rivals: List[str], others: List[str]) -> None:
-    for name in others if rivals else []:
+def import_packages(names: List[str]) -> None:
+    for name in names:
         try:
             spec = importlib.util.find_spec(name)
             # A lone file may be a program, which an import would run.
@@ -111,13 +111,34 @@ def find_rivals(rivals: List[str], others: List[str]) -> None:
                 __import__(name)
         except BaseException:
             continue
+
+
+def find_rivals(rivals: List[str], others: List[str]) -> None:
+    import_packages(others if rivals else [])
     say("rivals", *(name for name in rivals if name in sys.modules))
+
+
+def seek(sought: List[str], others: List[str]) -> None:
+    def is_found(name: str) -> bool:
+        return name in sys.modules or importlib.util.find_spec(name) is not None
+
+    for name in sought:
+        if not is_found(name):
+            # An earlier import may tell Python where it is.
+            import_packages(others[: others.index(name)])
+        say("starts import", name)
+        if is_found(name):
+            say("worked")
+        else:
+            say("failed", f"ModuleNotFoundError: No module named '{name}'")
+            return
 
 
 def main() -> None:
     say("started")
     folder = sys.argv[1]
-    imports, operators, devices, rivals, others = ([item for item in text.split(",") if item] for text in sys.argv[2:])
+    lists = ([item for item in text.split(",") if item] for text in sys.argv[2:])
+    imports, operators, devices, rivals, others, sought = lists
     del sys.argv[1:]
     if folder:
         sys.path.insert(0, folder)
@@ -125,6 +146,7 @@ def main() -> None:
         refused = [is_refused(name, devices) for name in operators if name in OPERATIONS and name in sys.modules]
         if any(refused):
             find_rivals(rivals, others)
+    seek(sought, others)
     # A framework can take long to shut down.
     os._exit(0)
 

@@ -7,7 +7,7 @@
 #include "base/paths.hpp"
 #include "facts/documents.hpp"
 #include "probes/slurm/clients.hpp"
-#include "script/shell.hpp"
+#include "shell/outline.hpp"
 
 namespace gpuready {
 namespace {

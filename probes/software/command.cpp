@@ -2,9 +2,9 @@
 
 #include "base/lists.hpp"
 #include "base/paths.hpp"
-#include "probes/software/python/interpreter.hpp"
-#include "script/containers.hpp"
-#include "script/launchers.hpp"
+#include "python/interpreter.hpp"
+#include "shell/containers.hpp"
+#include "shell/launchers.hpp"
 
 namespace gpuready {
 namespace {

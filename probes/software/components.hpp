@@ -2,8 +2,8 @@
 #pragma once
 
 #include "facts/software.hpp"
-#include "probes/software/loader/process.hpp"
-#include "probes/software/python/inventory.hpp"
+#include "loader/process.hpp"
+#include "python/inventory.hpp"
 
 namespace gpuready {
 

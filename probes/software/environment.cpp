@@ -8,7 +8,7 @@
 #include "probes/software/numpy_abi.hpp"
 #include "probes/software/package_code.hpp"
 #include "probes/software/programs.hpp"
-#include "probes/software/python/conflicts.hpp"
+#include "python/conflicts.hpp"
 
 namespace gpuready {
 namespace {

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "collect/probe.hpp"
-#include "probes/software/loader/objects.hpp"
-#include "probes/software/python/interpreter.hpp"
+#include "loader/objects.hpp"
+#include "python/interpreter.hpp"
 
 namespace gpuready {
 

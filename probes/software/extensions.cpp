@@ -5,8 +5,8 @@
 #include "base/paths.hpp"
 #include "facts/components.hpp"
 #include "probes/software/numpy_abi.hpp"
-#include "probes/software/python/imports.hpp"
 #include "probes/software/variants.hpp"
+#include "python/imports.hpp"
 
 namespace gpuready {
 namespace {
@@ -147,7 +147,8 @@ class Extension {
         distribution_->folder != nullptr ? distribution_->folder->path : parent_of(parent_of(root));
     const auto path = relative_to(root, site_folder);
     if (!is_module(root) || path.starts_with('/')) return Reached::never;
-    if (!path.contains('/')) return Reached::surely;
+    // NumPy imports its core under a condition that is false only while it is being built.
+    if (!path.contains('/') || stem_of(root) == "_multiarray_umath") return Reached::surely;
     return package_reaches(site_->files(), path_in(site_folder, before(path, "/")), root);
   }
 

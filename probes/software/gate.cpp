@@ -2,14 +2,15 @@
 
 #include "base/lists.hpp"
 #include "base/paths.hpp"
+#include "loader/objects.hpp"
 #include "probes/software/command.hpp"
-#include "probes/software/loader/objects.hpp"
 #include "probes/software/probe.hpp"
-#include "probes/software/python/call.hpp"
-#include "probes/software/python/imports.hpp"
-#include "probes/software/python/interpreter.hpp"
-#include "script/containers.hpp"
-#include "script/launchers.hpp"
+#include "python/call.hpp"
+#include "python/import_path.hpp"
+#include "python/imports.hpp"
+#include "python/interpreter.hpp"
+#include "shell/containers.hpp"
+#include "shell/launchers.hpp"
 
 namespace gpuready {
 namespace {
@@ -55,7 +56,8 @@ PythonCall python_call_of(Files& files, const std::string& program, const String
   return read_python_call(own);
 }
 
-void read_imports(Files& files, const PythonCall& call, bool has_own_folder, CommandFacts& facts) {
+// Returns the leading ones.
+Strings read_imports(Files& files, const PythonCall& call, bool has_own_folder, CommandFacts& facts) {
   std::string source = call.kind == PythonSource::code ? call.source : "";
   auto folder = files.real_path(".");
   const auto add_file = [&](const std::string& path) {
@@ -78,8 +80,11 @@ void read_imports(Files& files, const PythonCall& call, bool has_own_folder, Com
   if (is_launcher && script != call.arguments.end()) add_file(*script);
   if (has_own_folder) facts.first_folder = folder;
   auto imports = imports_of(files, source, facts.first_folder);
-  facts.imports = std::move(imports.sure);
   facts.possible_imports = std::move(imports.possible);
+  // The program may answer that before it imports anything.
+  if (contains(call.arguments, "--help") || contains(call.arguments, "-h")) return {};
+  facts.imports = std::move(imports.sure);
+  return imports.leading;
 }
 
 // `interpreter` are the words that start it.
@@ -93,7 +98,9 @@ Started start_python(Files& files, Strings interpreter, const PythonCall& call, 
   if (call.has_option("Is")) values["PYTHONNOUSERSITE"] = "1";
   const bool is_safe_path =
       call.has_option("IP") || (!call.has_option("E") && std::getenv("PYTHONSAFEPATH") != nullptr);
-  read_imports(files, call, !is_safe_path, started.facts);
+  auto leading = read_imports(files, call, !is_safe_path, started.facts);
+  if (const auto found = leading.empty() ? std::nullopt : interpreter_at(files, started.target, started.variables))
+    started.facts.unfound_imports = unfound_modules(files, *found, started.facts.first_folder, std::move(leading));
   return started;
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "facts/software.hpp"
-#include "probes/software/loader/objects.hpp"
+#include "loader/objects.hpp"
 
 namespace gpuready {
 

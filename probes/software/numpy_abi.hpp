@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "probes/software/loader/objects.hpp"
+#include "loader/objects.hpp"
 
 namespace gpuready {
 

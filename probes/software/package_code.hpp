@@ -3,7 +3,7 @@
 #include <span>
 
 #include "facts/software.hpp"
-#include "probes/software/loader/objects.hpp"
+#include "loader/objects.hpp"
 
 namespace gpuready {
 

@@ -3,8 +3,8 @@
 #include "base/lists.hpp"
 #include "base/parallel.hpp"
 #include "base/paths.hpp"
+#include "binary/zip.hpp"
 #include "facts/components.hpp"
-#include "probes/software/binary/zip.hpp"
 #include "probes/software/frameworks/framework.hpp"
 
 namespace gpuready {

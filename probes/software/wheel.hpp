@@ -1,6 +1,6 @@
 #pragma once
 
-#include "probes/software/python/interpreter.hpp"
+#include "python/interpreter.hpp"
 
 namespace gpuready {
 

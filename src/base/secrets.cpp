@@ -28,11 +28,12 @@ bool names_a_secret(std::string_view name, bool is_in_query) {
   if (parts.size() > 1 && is_among(parts.back(), "id value str")) parts.pop_back();
   if (parts.empty()) return false;
   const auto last = parts.back();
-  if (is_among(last, "key pass pwd pat auth sig"))
+  if (is_among(last, "key pass pw pwd pat auth sig"))
     return parts.size() > 1 || name.starts_with("--") || is_in_query || name == "KEY" || name == "PASS";
-  return std::ranges::any_of(words("token secret password passwd passphrase apikey accesskey secretkey credential "
-                                   "credentials signature authorization webhook"),
-                             [&](std::string_view ending) { return last.ends_with(ending); });
+  return std::ranges::any_of(
+      words("token secret password passwd passphrase apikey accesskey accountkey secretkey credential "
+            "credentials signature authorization webhook"),
+      [&](std::string_view ending) { return last.ends_with(ending); });
 }
 
 // A long run of letters and digits together, which no word or path is.
@@ -62,7 +63,11 @@ Span value_from(std::string_view text, std::size_t start) {
 // `rest` follows "://". A line may have been cut before its @, and an image's digest follows an @ too.
 std::size_t credentials_length(std::string_view rest) {
   const auto place = rest.substr(0, rest.find_first_of("/ \t\r\n'\""));
-  const auto at = before(place, "@sha256:").rfind('@');
+  auto at = before(place, "@sha256:").rfind('@');
+  // A password may hold a slash, where a port has only digits.
+  const auto after_colon = after(place, ":");
+  if (at == npos && !std::ranges::all_of(after_colon, is_digit) && !place.contains('[') && !place.contains('$'))
+    at = before(rest.substr(0, rest.find_first_of(" \t\r\n'\"")), "@sha256:").rfind('@');
   if (at != npos) return place.starts_with("git@") ? 0 : at;
   return place.size() == rest.size() && looks_random(after(place, ":"), 12) && !place.contains('@') ? place.size() : 0;
 }
@@ -72,13 +77,20 @@ Span secret_at(std::string_view text, std::string_view word, char previous) {
   const auto rest = text.substr(word.size());
   if (is_known_token(word)) return word.starts_with("eyJ") ? value_from(text, 0) : Span{0, word.size()};
   if (rest.starts_with("://")) return {word.size() + 3, credentials_length(rest.substr(3))};
-  // conda's channel tokens, and Slack's and Discord's hooks.
+  // conda's channel tokens, and Slack's, Discord's and Telegram's hooks.
   if (previous == '/' && word == "t" && rest.starts_with('/') && word_at(rest.substr(1)).size() >= shortest_token)
     return {2, word_at(rest.substr(1)).size()};
   if (previous == '.' ? text.starts_with("com/api/webhooks/") : text.starts_with("hooks.slack.com/"))
     return value_from(text, text.find('/') + 1);
 
-  const auto gap = std::min(rest.find_first_not_of("\"' \t"), rest.size());
+  if (previous == '/' && word.starts_with("bot") && is_digit(word.back()) && rest.starts_with(':') &&
+      word_at(rest.substr(1)).size() >= shortest_token)
+    return {word.size() + 1, word_at(rest.substr(1)).size()};
+  // Python shows a command as a list: ['--api-key', 'VALUE']
+  if (word.starts_with("--") && (rest.starts_with("', '") || rest.starts_with(R"(", ")")) &&
+      !rest.substr(4).starts_with('-'))
+    return names_a_secret(word, false) ? value_from(text, word.size() + 3) : Span{};
+  const auto gap = std::min(rest.find_first_not_of("\\\"' \t"), rest.size());
   const bool is_assigned = rest.substr(gap).starts_with('=') && !rest.substr(gap).starts_with("==");
   // Prose has colons too, as in "unexpected token: fi".
   const bool is_field = rest.substr(gap).starts_with(':') && (gap > 0 || word.find_first_of("_-") != npos ||

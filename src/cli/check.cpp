@@ -78,10 +78,10 @@ ExitCode run_check(const Options& options) {
     if (&snapshot == snapshots.data()) {
       all = report;
     } else {
-      append(all.findings, report.findings);
+      all.absorb(report);
+      add_software(snapshots.front().software, snapshot.software);
     }
   }
-  std::ranges::stable_sort(all.findings, std::greater{}, &Finding::status);
   note_result(static_cast<int>(all.exit_code(options.strict)));
   // A mistyped call must not replace a good report.
   const bool is_saved = all.exit_code(false) != ExitCode::bad_call && save_if_asked(options, snapshots.front(), all);

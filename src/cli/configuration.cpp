@@ -22,26 +22,26 @@ namespace {
 constexpr std::size_t largest_file_bytes = 1U << 20U;
 constexpr int most_dots = 10000;
 
-[[noreturn]] void refuse(const toml::source_region& place, const std::string& message) {
+[[noreturn]] void reject(const toml::source_region& place, const std::string& message) {
   throw std::invalid_argument(formatted("{}: {}", place.begin.line, message));
 }
 
 void expect_among(const toml::source_region& place, std::string_view word, const Strings& allowed, const char* what) {
   if (contains(allowed, word)) return;
   const auto meant = nearest(word, allowed);
-  refuse(place, formatted("unknown {} {}; {}", what, shell_word(word),
+  reject(place, formatted("unknown {} {}; {}", what, shell_word(word),
                           meant ? formatted("did you mean {}?", *meant) : "there are " + listed(allowed, 10)));
 }
 
 std::string text(const toml::node& node) {
-  if (!node.is_string()) refuse(node.source(), "this value must be text in quotes");
+  if (!node.is_string()) reject(node.source(), "this value must be text in quotes");
   return node.value_or(std::string());
 }
 
 Strings texts(const toml::node& node) { return node.is_array() ? mapped(*node.as_array(), text) : Strings{text(node)}; }
 
 const toml::table& table(const toml::node& node, const Strings& keys = {}) {
-  if (!node.is_table()) refuse(node.source(), "this must be a table" + (keys.empty() ? "" : " with " + listed(keys)));
+  if (!node.is_table()) reject(node.source(), "this must be a table" + (keys.empty() ? "" : " with " + listed(keys)));
   for (const auto& [key, value] : *node.as_table()) {
     if (!keys.empty()) expect_among(key.source(), key.str(), keys, "key");
   }
@@ -50,7 +50,7 @@ const toml::table& table(const toml::node& node, const Strings& keys = {}) {
 
 Version driver(const toml::node& node) {
   const auto release = parse_driver_release(node.is_integer() ? std::to_string(node.value_or(0)) : text(node));
-  if (!release) refuse(node.source(), "this is no driver version, such as \"550.54\"; it is not the CUDA version");
+  if (!release) reject(node.source(), "this is no driver version, such as \"550.54\"; it is not the CUDA version");
   return *release;
 }
 
@@ -62,7 +62,7 @@ void read_hardware(const toml::node& node, Hardware& hardware) {
   hardware.gpus = texts(*gpus);
   for (const auto& name : hardware.gpus) {
     if (gpus_named(name).empty())
-      refuse(gpus->source(), formatted("{} is no GPU that gpuready knows; give its compute capability, as in \"8.6\"",
+      reject(gpus->source(), formatted("{} is no GPU that gpuready knows; give its compute capability, as in \"8.6\"",
                                        shell_word(name)));
   }
 }
@@ -86,7 +86,7 @@ void read_probes(const toml::node& node, const std::string& folder, SiteSettings
     const auto* given = settings.is_table() ? table(settings, {"command"}).get("command") : &settings;
     auto command = given == nullptr ? Strings{} : texts(*given);
     if (command.empty() || command[0].empty())
-      refuse(settings.source(), "a probe needs a command, as in: command = \"/opt/probes/scratch\"");
+      reject(settings.source(), "a probe needs a command, as in: command = \"/opt/probes/scratch\"");
     command[0] = path_in(folder, command[0]);
     site.probes[std::string(name.str())] = command;
   }
@@ -100,7 +100,7 @@ void read_findings(const toml::node& node, SiteSettings& site) {
     for (const auto& [key, value] : table(settings, {"advice", "silence"})) {
       if (key == "advice") policy.advice = text(value);
       if (key == "silence" && !value.is_boolean())
-        refuse(value.source(), "silence must be true or false, without quotes");
+        reject(value.source(), "silence must be true or false, without quotes");
       if (key == "silence") policy.is_silent = value.value_or(false);
     }
   }
@@ -109,7 +109,7 @@ void read_findings(const toml::node& node, SiteSettings& site) {
 void read_file(const toml::table& file, const std::string& folder, SiteSettings& site) {
   for (const auto& [key, value] :
        table(file, {"format", "driver", "support", "labels", "partitions", "job", "findings", "profile", "probes"})) {
-    if (key == "format" && value.value_or(0) != 1) refuse(value.source(), "this gpuready reads only format = 1");
+    if (key == "format" && value.value_or(0) != 1) reject(value.source(), "this gpuready reads only format = 1");
     if (key == "driver") site.driver = driver(value);
     if (key == "support") site.support = text(value);
     if (key == "profile") site.profile = path_in(folder, text(value));

@@ -1,5 +1,3 @@
-
-
 #include <cstdlib>
 
 #include "base/embedded.hpp"
@@ -11,12 +9,12 @@
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "cli/probes.hpp"
-#include "model/gpu_labels.hpp"
 #include "model/offers.hpp"
 #include "render/job_script.hpp"
 #include "render/json.hpp"
 #include "render/redaction.hpp"
-#include "script/shell.hpp"
+#include "rules/job_rules.hpp"
+#include "shell/outline.hpp"
 
 namespace gpuready {
 namespace {
@@ -40,48 +38,6 @@ std::expected<std::string, std::string> read_template(const std::string& name, c
 std::string own_name(const Options& options) {
   const bool is_loaded = lower(module_lines(options.job, options.question.site)).contains("load gpuready");
   return is_loaded ? "gpuready" : Files().real_path("/proc/self/exe");
-}
-
-// Without Slurm, the options are taken at their word.
-std::vector<std::optional<Offer>> candidates(const JobSetting& setting, const Report& report) {
-  const auto& question = setting.question;
-  const bool wants_gpus = setting.size.gpus_per_node > 0 || !question.gpus.empty();
-  if (setting.size.gpus_per_node == 0 || setting.options.pattern == "cpu") return {std::nullopt};
-  if (report.targets.source == TargetSource::cluster)
-    return mapped(ranked_offers(setting, report.targets.offers),
-                  [](const Offer& offer) { return std::optional(offer); });
-  if (cluster_of(setting.snapshot) != nullptr && !wants_gpus) return {std::nullopt};
-  const auto label = question.gpus.empty() ? "" : question.gpus.front();
-  const auto partition = question.partitions.empty() ? question.site.partition : join(question.partitions, ",");
-  const auto models =
-      label.empty() ? identify_gpu("", {}, partition, question.site).models : gpus_named(label, question.site);
-  return {Offer{.partition = partition, .type = Capability::parse(label) ? "" : label, .models = models}};
-}
-
-// The first whose request the cluster can meet, or else the best, with the reasons.
-std::optional<JobPlan> choose_plan(const JobSetting& setting, Report& report) {
-  std::optional<JobPlan> best;
-  Findings reasons;
-  auto trial = setting.snapshot;
-  for (const auto& offer : candidates(setting, report)) {
-    auto plan = plan_job(setting, offer);
-    trial.script->text = formatted("#!/bin/bash\n{}\n", directive_lines(plan.directives));
-    auto findings = judge_directives(trial, {.site = setting.question.site});
-    const bool fits = !contains(findings, Status::fail, &Finding::status);
-    if (!best || fits) std::tie(best, reasons) = std::tie(plan, findings);
-    if (fits) break;
-  }
-  for (auto& finding : filtered(
-           reasons, [](const Finding& one) { return one.status == Status::fail || one.code == "directive-misread"; })) {
-    // The user wrote options, not lines.
-    if (finding.summary.starts_with("line "))
-      finding.summary = formatted("the job {}", after(finding.summary.substr(5), " "));
-    std::erase_if(finding.evidence, [](const auto& line) { return line.starts_with("#SBATCH"); });
-    for (auto& fix : finding.fixes)
-      fix.text = fix.text.contains("#SBATCH ") ? formatted("Use {}", after(fix.text, "#SBATCH ")) : fix.text;
-    report.findings.push_back(std::move(finding));
-  }
-  return best;
 }
 
 std::expected<std::string, std::string> render(const Options& options, const JobSetting& setting, const JobPlan& plan) {
@@ -119,47 +75,6 @@ ExitCode deliver(const Options& options, Report report, std::string script) {
   return print(path.empty() ? script : "", report.exit_code(false));
 }
 
-// What holds for the GPU that was chosen, and not for the others.
-Report judge_choice(const Snapshot& draft, Question question, const JobPlan& plan) {
-  question.is_choosing = plan.offer.has_value();
-  if (plan.offer && cluster_of(draft) != nullptr) {
-    question.partitions = {plan.offer->partition};
-    question.gpus = {plan.offer->type.empty() && plan.offer->models.size() == 1 ? plan.offer->models.front().text()
-                                                                                : plan.offer->type};
-    std::erase(question.gpus, "");
-  }
-  auto report = judge(draft, question);
-  std::erase_if(report.findings, [](const Finding& finding) {
-    return finding.code == "some-gpus-only" || finding.code == "no-gpu-requested" || finding.code == "gpu-not-named";
-  });
-  return report;
-}
-
-Findings judge_command(const Strings& command, const JobPlan& plan) {
-  Findings findings;
-  if (plan.nodes > 1 && plan.kind == "single" && keeps_to_one_node(command)) {
-    findings.push_back(
-        {.code = "gpus-unused",
-         .status = Status::warn,
-         .subject = "the command",
-         .summary = formatted("the command starts on one of the {} nodes, and does not reach the others by itself",
-                              plan.nodes),
-         .fixes = {advice(
-             "Use --nodes 1. Scripts for Accelerate and DeepSpeed also run across nodes with: -- torchrun SCRIPT")}});
-  }
-  const auto word = std::ranges::find_if(
-      command, [](const std::string& one) { return one.contains("$SLURM_") || one.contains("${SLURM_"); });
-  if (word != command.end() && word != command.begin() && !has_letter(*(word - 1), 'c')) {
-    findings.push_back(
-        {.code = "directive-variable",
-         .status = Status::warn,
-         .subject = "the command",
-         .summary = formatted("the command gets {} as it stands, since no shell expands it", shell_word(*word)),
-         .fixes = {advice("End with: -- bash -c " + shell_word(join(command, " ")))}});
-  }
-  return findings;
-}
-
 }  // namespace
 
 ExitCode run_job(const Options& options) {
@@ -195,24 +110,11 @@ ExitCode run_job(const Options& options) {
       !draft.script->is_uncertain)
     return refuse(formatted("{} is no environment", shell_word(options.job.environment)));
   const JobSetting setting{options.job, options.operands, draft, question, *size};
-  auto survey = judge(draft, question);
-  Report report{.targets = survey.targets};
-  const auto plan = choose_plan(setting, report);
-  if (!plan || contains(survey.findings, "partition-unknown", &Finding::code) ||
-      contains(survey.findings, "gpu-type-unknown", &Finding::code)) {
-    if (auto* cpu_only = find_by(survey.findings, "cpu-only-build", &Finding::code))
-      cpu_only->fixes.push_back(advice("For a CPU job, add --gpus 0."));
-    // Warnings too are failures where no GPU type is left.
-    if (survey.status() != Status::fail) survey.findings.at(0).status = Status::fail;
-    return deliver(options, survey, "");
-  }
+  auto [plan, report] = choose_job(setting);
+  if (!plan) return deliver(options, report, "");
   const auto script = render(options, setting, *plan);
   if (!script) return refuse(script.error());
-  if (!is_handout) {
-    append(report.findings, judge_command(options.operands, *plan));
-    if (report.status() != Status::fail) append(report.findings, judge_choice(draft, question, *plan).findings);
-    return deliver(options, report, *script);
-  }
+  if (!is_handout) return deliver(options, judge_job(setting, *plan, report), *script);
   request.script_text = *script;
   request.draft.reset();
   return deliver(options,

@@ -8,7 +8,7 @@
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "script/sbatch_options.hpp"
-#include "script/shell.hpp"
+#include "shell/outline.hpp"
 
 namespace gpuready {
 namespace {

@@ -157,6 +157,26 @@ void add_contained_software(Options options, Request request, const SoftwareStar
   snapshot.context.variables = inside.context.variables;
 }
 
+// Each launch is read with its own variables. The snapshot's context is the last one's.
+void add_launch_software(const Options& options, Request request, const SoftwareStart& launch, Snapshot& snapshot) {
+  auto known = std::exchange(snapshot.software, std::nullopt);
+  for (auto& software : known ? std::span(known->targets) : std::span<Software>{}) {
+    if (!software.setting) software.setting = {snapshot.context.variables, *snapshot.context.modules};
+  }
+  request.targets = launch.targets;
+  snapshot.context.variables = request.variables = launch.variables;
+  snapshot.context.modules = launch.modules;
+  if (launch.container.empty()) {
+    gather(std::array{Probe{"software", collect_software}}, request, options.deadline(), snapshot);
+  } else {
+    add_contained_software(options, request, launch, snapshot);
+  }
+  // Another launch's facts must not hide that these are missing.
+  if (auto stopped = snapshot.interruptions.extract("software"); stopped && !snapshot.software)
+    snapshot.interruptions[formatted("software of line {}", launch.line)] = std::move(stopped.mapped());
+  add_software(snapshot.software, known);
+}
+
 }  // namespace
 
 Snapshot observe_script(const Options& options, Request request, const Snapshot* earlier) {
@@ -171,21 +191,10 @@ Snapshot observe_script(const Options& options, Request request, const Snapshot*
   // The masks and toolkit of this shell say nothing of the job's.
   snapshot.context.toolkit.reset();
   snapshot.context.dead_roots.reset();
-  snapshot.context.modules = snapshot.script->modules;
-  for (const auto& launch : std::vector(snapshot.script->launches)) {
-    auto known = std::exchange(snapshot.software, std::nullopt);
-    std::tie(request.targets, request.variables) = std::tie(launch.targets, launch.variables);
-    snapshot.context.variables = launch.variables;
-    if (launch.container.empty()) {
-      gather(std::array{Probe{"software", collect_software}}, request, options.deadline(), snapshot);
-    } else {
-      add_contained_software(options, request, launch, snapshot);
-    }
-    if (!snapshot.software) snapshot.software = std::exchange(known, std::nullopt);
-    if (!snapshot.software || !known) continue;
-    append(snapshot.software->targets, known->targets);
-    append(snapshot.software->bad_inputs, known->bad_inputs);
-  }
+  snapshot.context.modules.emplace();
+  for (const auto& launch : std::vector(snapshot.script->launches))
+    add_launch_software(options, request, launch, snapshot);
+
   return snapshot;
 }
 

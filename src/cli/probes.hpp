@@ -3,7 +3,7 @@
 
 #include "cli/options.hpp"
 #include "collect/probe.hpp"
-#include "script/containers.hpp"
+#include "shell/containers.hpp"
 
 namespace gpuready {
 

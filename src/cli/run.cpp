@@ -17,7 +17,7 @@
 #include "facts/allocation.hpp"
 #include "model/placement.hpp"
 #include "render/json.hpp"
-#include "script/launchers.hpp"
+#include "shell/launchers.hpp"
 
 namespace gpuready {
 namespace {

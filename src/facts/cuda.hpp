@@ -35,11 +35,13 @@ struct CudaFacts {
   std::vector<DeviceFile> gpu_files;
   bool has_uvm_file = false;
   Observed<VendorLibrary> library;
+  // Another libcuda that the loader would have come to. Looked for only if this one does not start.
+  std::string hidden_library;
   // The newest CUDA that the loaded libcuda supports: the number that nvidia-smi shows.
   Observed<Version> driver_cuda;
   // Holds cuInit's error if the driver did not start.
   Observed<std::vector<CudaDevice>> devices;
-  GPUREADY_FIELDS(kernel_module, kernel_gpus, gpu_files, has_uvm_file, library, driver_cuda, devices)
+  GPUREADY_FIELDS(kernel_module, kernel_gpus, gpu_files, has_uvm_file, library, hidden_library, driver_cuda, devices)
 };
 
 // The toolkit that `nvcc` or CUDA_HOME leads to.

@@ -11,6 +11,8 @@ struct CommandFacts {
   Strings imports;
   // Top-level modules that it names anywhere else, as under `if` or `try`.
   Strings possible_imports;
+  // Top-level modules that it imports first of all, and of which no file was found.
+  Strings unfound_imports;
   // Why its software was not read. It completes "the command ...".
   std::string doubt;
   // The words that start its interpreter, with its options, and the first folder on its import path.
@@ -19,7 +21,7 @@ struct CommandFacts {
   // Or else the compiled program, and the loader that this names.
   std::string program;
   std::string loader;
-  GPUREADY_FIELDS(imports, possible_imports, doubt, python, first_folder, program, loader)
+  GPUREADY_FIELDS(imports, possible_imports, unfound_imports, doubt, python, first_folder, program, loader)
 };
 
 // "torch", from "torch.nn:Linear".
@@ -34,7 +36,9 @@ struct RehearsalPlan {
   // Sound GPU packages. If an operation is refused, it finds out whether these other imports bring one in.
   Strings rivals;
   Strings other_imports;
-  GPUREADY_FIELDS(imports, operators, devices, rivals, other_imports)
+  // Python is asked where these are. Only if it does not know are they imported, after those that come before them.
+  Strings sought;
+  GPUREADY_FIELDS(imports, operators, devices, rivals, other_imports, sought)
 };
 
 struct Rehearsal {

@@ -24,11 +24,12 @@ struct StepProblem {
 struct SoftwareStart {
   Strings targets;
   Variables variables;
+  std::vector<Module> modules;
   // In place of targets: a whole `apptainer exec`, and the folder and line from which it starts.
   Strings container;
   std::string folder;
   int line = 0;
-  GPUREADY_FIELDS(targets, variables, container, folder, line)
+  GPUREADY_FIELDS(targets, variables, modules, container, folder, line)
 };
 
 struct ScriptFacts {
@@ -38,7 +39,6 @@ struct ScriptFacts {
   std::string unreadable;
   std::vector<StepProblem> problems;
   std::vector<SoftwareStart> launches;
-  std::vector<Module> modules;
   // A step that was not followed may have changed the search paths.
   bool is_uncertain = false;
   // The first line names sh or dash, and that is not bash here.
@@ -48,7 +48,7 @@ struct ScriptFacts {
   // For `job`: the environment that was asked for, and the lines that activate it.
   std::string prefix;
   Strings activation;
-  GPUREADY_FIELDS(path, text, unreadable, problems, launches, modules, is_uncertain, is_dash, missing_folders, prefix,
+  GPUREADY_FIELDS(path, text, unreadable, problems, launches, is_uncertain, is_dash, missing_folders, prefix,
                   activation)
 };
 

@@ -27,4 +27,19 @@ void Package::infer_backend(bool calls_cuda) {
   if (backend == Backend::cpu && (calls_cuda || !files.empty())) backend = Backend::cuda;
 }
 
+void add_software(std::optional<SoftwareFacts>& all, const std::optional<SoftwareFacts>& more) {
+  if (!all || !more) {
+    if (more) all = more;
+    return;
+  }
+  append(all->targets, more->targets);
+  append(all->damaged_files, more->damaged_files);
+  append(all->unreadable, more->unreadable);
+  append(all->bad_inputs, more->bad_inputs);
+  const auto path_of = [](const DriverOverride& one) { return one.file.path; };
+  for (const auto& found : more->driver_overrides) {
+    if (!contains(all->driver_overrides, path_of(found), path_of)) all->driver_overrides.push_back(found);
+  }
+}
+
 }  // namespace gpuready

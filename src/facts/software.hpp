@@ -177,6 +177,13 @@ struct Environment {
   [[nodiscard]] bool is_venv() const { return kind == EnvironmentKind::venv || kind == EnvironmentKind::uv; }
 };
 
+// What a script has set by the time it starts some software.
+struct LaunchSetting {
+  Variables variables;
+  std::vector<Module> modules;
+  GPUREADY_FIELDS(variables, modules)
+};
+
 // What one TARGET holds.
 struct Software {
   std::string target;
@@ -184,7 +191,9 @@ struct Software {
   std::vector<Package> packages;
   // The container image that it is in, if any.
   std::string image;
-  GPUREADY_FIELDS(target, environment, packages, image)
+  // Where that is not the snapshot's own context.
+  std::optional<LaunchSetting> setting;
+  GPUREADY_FIELDS(target, environment, packages, image, setting)
 };
 
 struct InspectedFile {
@@ -222,5 +231,8 @@ struct SoftwareFacts {
   GPUREADY_FIELDS(targets, driver_overrides, files, files_without_code, damaged_files, unreadable, bad_inputs,
                   lost_environment)
 };
+
+// Adds what another reading found.
+void add_software(std::optional<SoftwareFacts>& all, const std::optional<SoftwareFacts>& more);
 
 }  // namespace gpuready

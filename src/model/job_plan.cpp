@@ -5,8 +5,8 @@
 #include "model/gpu_labels.hpp"
 #include "model/offers.hpp"
 #include "script/job_signal.hpp"
-#include "script/launchers.hpp"
 #include "script/sbatch_options.hpp"
+#include "shell/launchers.hpp"
 
 namespace gpuready {
 namespace {

@@ -3,7 +3,7 @@
 #include "base/lists.hpp"
 #include "base/paths.hpp"
 #include "script/job_signal.hpp"
-#include "script/launchers.hpp"
+#include "shell/launchers.hpp"
 
 namespace gpuready {
 namespace {
@@ -88,12 +88,6 @@ std::string quoted_for(const std::string& value, char quote, bool is_directive) 
 }
 
 }  // namespace
-
-std::string directive_lines(const Directives& job) {
-  return join(
-      mapped(job.all, [](const Directive& directive) { return directive_line(directive.option, directive.value); }),
-      "\n");
-}
 
 std::string module_lines(const JobOptions& options, const SiteSettings& site) {
   auto modules = site.modules;

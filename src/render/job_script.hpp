@@ -18,7 +18,6 @@ Slots slots_for(const JobSetting& setting, const JobPlan& plan, std::string_view
 // The error names the slots that have no value, or a value that cannot stand where its slot does.
 std::expected<std::string, std::string> fill_template(std::string_view pattern, const Slots& slots);
 
-std::string directive_lines(const Directives& job);
 std::string module_lines(const JobOptions& options, const SiteSettings& site);
 std::string command_line(const Strings& command);
 

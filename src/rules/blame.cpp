@@ -8,8 +8,9 @@ namespace gpuready {
 namespace {
 
 const Module* module_behind(const Case& context, const LibraryChoice& choice) {
-  const auto& modules = context.snapshot.context.modules;
-  if (!modules || choice.reason != LoadReason::ld_library_path) return nullptr;
+  const auto& own = context.snapshot.context.modules;
+  const auto* modules = context.launch() != nullptr ? &context.launch()->modules : own ? &*own : nullptr;
+  if (modules == nullptr || choice.reason != LoadReason::ld_library_path) return nullptr;
   const auto found = std::ranges::find_if(
       *modules, [&](const Module& module) { return contains(module.library_folders, choice.entry); });
   return found == modules->end() ? nullptr : &*found;

@@ -17,7 +17,7 @@ Verdict judge_absent_files(const Subject& subject) {
   return about(
       subject, "package-incomplete", Status::fail, subject.title() + " has lost some of its files",
       {formatted("Missing: {}.", listed(mapped(files, [&](const auto& path) { return subject.shown(path); }), 3)),
-       "An interrupted install, a full quota or a purge of scratch space leaves a package so."},
+       "The usual causes are an interrupted install, a full quota and a purge of scratch space."},
       {reinstall(subject, subject.package.absent_from)});
 }
 

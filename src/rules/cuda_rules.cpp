@@ -1,5 +1,6 @@
 // NVIDIA's driver on this machine: whether it starts, and if not, why.
 #include "base/lists.hpp"
+#include "base/paths.hpp"
 #include "facts/allocation.hpp"
 #include "rules/blame.hpp"
 #include "rules/device_errors.hpp"
@@ -40,12 +41,22 @@ std::optional<Finding> judge_unloadable(const Case& context, const CudaFacts& cu
   return finding;
 }
 
-// A compat folder is the user's to drop. Otherwise the driver was upgraded under a running kernel.
+bool is_in_own_folder(const Case& context, const std::string& path) {
+  return std::ranges::any_of(std::array{"CONDA_PREFIX", "VIRTUAL_ENV", "HOME"}, [&](const char* name) {
+    return context.variables()[name].size() > 1 && is_under(path, context.variables()[name]);
+  });
+}
+
+// A compat folder or a private copy is the user's to drop. Otherwise the driver was upgraded under a running kernel.
 void blame_mismatch(const Case& context, const CudaFacts& cuda, Finding& finding) {
   const auto file = choice_behind(context, cuda.library->path);
   const bool on_path = file.reason != LoadReason::loader_cache;
   finding.evidence.push_back(versions_text(cuda));
-  if (!cuda.library->real_path.contains("compat") && !(on_path && cuda.devices.why().code == 804)) return;
+  const bool is_private = on_path && (cuda.devices.why().code == 804 || !cuda.hidden_library.empty() ||
+                                      is_in_own_folder(context, cuda.library->real_path));
+  if (!cuda.library->real_path.contains("compat") && !is_private) return;
+  if (on_path && !cuda.hidden_library.empty())
+    finding.evidence.push_back(formatted("It hides {}.", cuda.hidden_library));
   if (on_path) finding.evidence.push_back(formatted("It comes from {}.", origin_text(context, file)));
   if (on_path || context.in_container()) finding.owner = Owner::user;
   if (on_path) {

@@ -3,7 +3,7 @@
 #include "base/paths.hpp"
 #include "model/code_fit.hpp"
 #include "rules/rules.hpp"
-#include "script/launchers.hpp"
+#include "shell/launchers.hpp"
 
 namespace gpuready {
 namespace {
@@ -12,6 +12,8 @@ namespace {
 struct Ruling {
   bool stops = false;
   std::string reason;
+  // A command that needs no GPU would get through.
+  bool is_about_gpu = false;
 };
 
 constexpr const char* not_tried = "It could not be tried, so it may not affect the command.";
@@ -59,6 +61,23 @@ bool has_no_code_for(const Package& program, const GpuTarget& gpu) {
   });
 }
 
+std::optional<Finding> judge_unfound(const Case& context, const Rehearsal& rehearsal) {
+  const auto command = context.snapshot.context.command.value_or(CommandFacts{});
+  const auto module = std::ranges::find_if(command.unfound_imports, [&](const std::string& name) {
+    return rehearsal.imports.contains(name) && rehearsal.imports.at(name).starts_with("ModuleNotFoundError");
+  });
+  if (module == command.unfound_imports.end()) return std::nullopt;
+  const auto python = context.software().empty() ? command.python.front() : context.software().front().target;
+  return Finding{
+      .code = "module-missing",
+      .status = Status::fail,
+      .subject = *module,
+      .summary = formatted("the command imports {}, which is not installed in {}", *module, python),
+      .evidence = {formatted("It was tried, and `import {}` failed: {}", *module, rehearsal.imports.at(*module))},
+      .fixes = {advice("Activate the environment that has it, in the job script, before this command."),
+                advice("Or install it in this one, on the login node.")}};
+}
+
 class Gate {
  public:
   Gate(const Case& context, const Report& report)
@@ -79,8 +98,9 @@ class Gate {
 
   // Nothing if no rehearsal could change a ruling.
   [[nodiscard]] std::optional<RehearsalPlan> plan() const {
-    if (!wants_rehearsal_) return std::nullopt;
-    RehearsalPlan plan{.operators = operators_, .devices = devices_, .rivals = rivals_};
+    if (!wants_rehearsal_ && command_.unfound_imports.empty()) return std::nullopt;
+    RehearsalPlan plan{
+        .operators = operators_, .devices = devices_, .rivals = rivals_, .sought = command_.unfound_imports};
     // An earlier import of a GPU package can supply what a later one needs.
     Strings gpu_modules;
     for (const auto& subject : subjects_) append(gpu_modules, modules_of(subject.package));
@@ -206,7 +226,8 @@ class Gate {
     const auto* subject = find_by(subjects_, true, [&](const Subject& one) { return is_about(finding, one.package); });
     auto imports = subject != nullptr ? imports_that_load(*subject) : Strings{};
     if (finding.code == "package-shadowed") append(imports, imports_hurt_by_shadows());
-    if (imports.empty()) return {.reason = "The command is not known to load it."};
+    if (imports.empty())
+      return {.reason = "The command is not known to load it, so it was not tried. Another package may import it."};
 
     const auto rival = subject != nullptr ? find_rival(subject->package) : "";
     const Ruling by_rival{.reason = formatted("The command also imports {}, which can use the GPU.", rival)};
@@ -237,7 +258,8 @@ class Gate {
     if (operation->second.empty())
       return {.reason = "It was tried, and both the import and a small sum on the GPU work."};
     return {.stops = true,
-            .reason = formatted("It was tried, and a small sum on the GPU failed: {}", operation->second)};
+            .reason = formatted("It was tried, and a small sum on the GPU failed: {}", operation->second),
+            .is_about_gpu = true};
   }
 
   const Case* context_;
@@ -271,17 +293,23 @@ void judge_gate(const Case& context, Report& report) {
     finding.status = Status::not_checked;
     finding.fixes.clear();
   }
-  if (report.status() != Status::fail) return;
+  const auto& command = context.snapshot.context.command;
+  if (report.status() != Status::fail && (!command || command->unfound_imports.empty())) return;
+
   // Each ruling goes by the findings as they were.
   const auto before_rulings = report;
   Gate gate(context, before_rulings);
   for (auto& finding : report.findings) {
     if (finding.status != Status::fail) continue;
-    auto [stops, reason] = gate.rule_on(finding);
+    auto [stops, reason, is_about_gpu] = gate.rule_on(finding);
+    if (is_about_gpu)
+      finding.fixes.push_back(advice("If the command needs no GPU, say so: gpuready run --gpu none -- COMMAND"));
     if (!stops) finding.status = Status::warn;
     if (!reason.empty()) finding.evidence.push_back(std::move(reason));
   }
-  if (report.status() != Status::fail && !context.snapshot.rehearsal) report.wanted_rehearsal = gate.plan();
+  if (report.status() == Status::fail) return;
+  if (context.snapshot.rehearsal) return report.add(judge_unfound(context, *context.snapshot.rehearsal));
+  report.wanted_rehearsal = gate.plan();
 }
 
 }  // namespace gpuready

@@ -8,7 +8,7 @@
 namespace gpuready {
 namespace {
 
-constexpr std::uint64_t idle = 0x01;
+constexpr std::uint64_t idle_reason = 0x01;
 
 bool uses_mps(const Variables& variables) {
   return variables.has("CUDA_MPS_PIPE_DIRECTORY") || variables.has("CUDA_MPS_ACTIVE_THREAD_PERCENTAGE");
@@ -93,7 +93,7 @@ class HealthJudge {
     finding.cause = trouble;
   }
 
-  [[nodiscard]] bool is_idle() const { return (health_->clock_reasons.value_or(0) & idle) != 0; }
+  [[nodiscard]] bool is_idle() const { return (health_->clock_reasons.value_or(0) & idle_reason) != 0; }
 
   void judge_speed() {
     // Only the hardware's thermal and power brakes mean anything at idle.

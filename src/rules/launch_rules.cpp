@@ -3,8 +3,8 @@
 #include "base/paths.hpp"
 #include "facts/allocation.hpp"
 #include "rules/rules.hpp"
-#include "script/containers.hpp"
-#include "script/launchers.hpp"
+#include "shell/containers.hpp"
+#include "shell/launchers.hpp"
 
 namespace gpuready {
 namespace {

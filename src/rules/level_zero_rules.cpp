@@ -10,7 +10,7 @@
 namespace gpuready {
 namespace {
 
-constexpr const char* mask_name = "ZE_AFFINITY_MASK";
+constexpr const char* affinity_mask_name = "ZE_AFFINITY_MASK";
 constexpr const char* hierarchy_name = "ZE_FLAT_DEVICE_HIERARCHY";
 
 struct Setting {
@@ -43,13 +43,13 @@ std::string exposure_text(const Exposure& exposure, Hierarchy hierarchy) {
 
 std::optional<Finding> judge_mask(const Case& context, const Setting& setting) {
   const auto& [layout, is_known, matters] = setting;
-  const auto mask = context.variables()[mask_name];
+  const auto mask = context.variables()[affinity_mask_name];
   if (mask.empty() || layout.tiles.empty()) return std::nullopt;
   const auto exposure = apply_affinity_mask(mask, layout.hierarchy, layout.tiles);
-  const auto quoted = assignment(context, mask_name);
+  const auto quoted = assignment(context, affinity_mask_name);
   const bool is_fine = exposure.outcome == MaskOutcome::ok && exposure.remark.empty();
   Finding finding{.code = "affinity-mask",
-                  .subject = mask_name,
+                  .subject = affinity_mask_name,
                   .summary = formatted("{} gives {}", quoted, exposure_text(exposure, layout.hierarchy))};
   // Slurm sets it on every GPU node, whatever the vendor.
   if (is_fine) return matters ? std::optional(finding) : std::nullopt;
@@ -65,8 +65,8 @@ std::optional<Finding> judge_mask(const Case& context, const Setting& setting) {
                                 exposure.outcome == MaskOutcome::abort ? "aborts" : "crashes");
   }
   const auto meant = meant_affinity_mask(mask, layout.hierarchy, layout.tiles);
-  finding.fixes = {
-      command(meant.empty() ? formatted("unset {}", mask_name) : formatted("export {}={}", mask_name, meant))};
+  finding.fixes = {command(meant.empty() ? formatted("unset {}", affinity_mask_name)
+                                         : formatted("export {}={}", affinity_mask_name, meant))};
   if (const auto other = apply_affinity_mask(mask, Hierarchy::COMPOSITE, layout.tiles);
       mask.contains('.') && other.outcome == MaskOutcome::ok && other.remark.empty()) {
     finding.evidence.push_back(formatted("It would give {}.", exposure_text(other, Hierarchy::COMPOSITE)));
@@ -92,8 +92,9 @@ std::optional<Finding> judge_hierarchy(const Case& context, const Setting& setti
 std::optional<Finding> judge_selector(const Case& context, const Setting& setting) {
   constexpr const char* name = "ONEAPI_DEVICE_SELECTOR";
   if (!context.variables().has(name)) return std::nullopt;
-  const auto count = apply_affinity_mask(context.variables()[mask_name], setting.layout.hierarchy, setting.layout.tiles)
-                         .devices.size();
+  const auto count =
+      apply_affinity_mask(context.variables()[affinity_mask_name], setting.layout.hierarchy, setting.layout.tiles)
+          .devices.size();
   const auto reading = read_device_selector(context.variables()[name], count > 0 ? std::optional(count) : std::nullopt);
   if (reading.error.empty() && (reading.selects_gpu || !setting.matters)) return std::nullopt;
   return Finding{
@@ -124,7 +125,8 @@ Finding judge_started(const Case& context, const LevelZeroFacts& facts, const Se
                            facts.driver_build ? formatted(" with driver build {}", *facts.driver_build) : "",
                            counted(facts.devices->size(), "Intel device"))};
   auto expected =
-      apply_affinity_mask(context.variables()[mask_name], setting.layout.hierarchy, setting.layout.tiles).devices;
+      apply_affinity_mask(context.variables()[affinity_mask_name], setting.layout.hierarchy, setting.layout.tiles)
+          .devices;
   for (auto& device : expected) device.card = setting.layout.cards[device.card];
   const auto seen =
       mapped(filtered(context.devices, [](const Device& device) { return device.vendor == Vendor::intel; }),
@@ -152,7 +154,7 @@ std::optional<Finding> judge_driver(const Case& context, const Setting& setting,
   const auto cards =
       filtered(facts.cards, [](const IntelCard& card) { return model_with_id(Vendor::intel, card.id) != nullptr; });
   const bool is_masked = std::ranges::any_of(report.findings, [](const Finding& finding) {
-    return finding.subject == mask_name && finding.status == Status::fail;
+    return finding.subject == affinity_mask_name && finding.status == Status::fail;
   });
   if (cards.empty() || is_masked || in_job_without_gpus(context.variables())) return std::nullopt;
   if (setting.layout.tiles.empty()) return finding_for_closed_device(context, cards.front().render_node);
@@ -179,7 +181,7 @@ std::optional<Finding> judge_driver(const Case& context, const Setting& setting,
 
 void judge_level_zero(const Case& context, Report& report) {
   const auto& variables = context.variables();
-  if (context.snapshot.node.level_zero || variables.has(mask_name) || variables.has(hierarchy_name) ||
+  if (context.snapshot.node.level_zero || variables.has(affinity_mask_name) || variables.has(hierarchy_name) ||
       variables.has("ONEAPI_DEVICE_SELECTOR")) {
     const auto setting = setting_of(context);
     for (const auto rule : {judge_mask, judge_hierarchy, judge_selector}) report.add(rule(context, setting));

@@ -109,9 +109,17 @@ void explain_missing(const Subject& subject, const LoadProblem& problem, Finding
     finding.fixes = {package.name == "torch" ? reinstall(subject)
                                              : advice("Install the PyTorch that it was built for.")};
   } else {
+    const auto library = name_of(problem.need);
+    const bool is_ffmpeg = is_among(before(library, "."), "libavutil libavcodec libavformat libavfilter libavdevice");
     finding.fixes = {
         advice(formatted("Load the module that provides {}, in the job too, or add its folder to LD_LIBRARY_PATH.",
-                         name_of(problem.need)))};
+                         is_ffmpeg ? "FFmpeg" : library))};
+    // conda's packages take every library from the environment.
+    if (package.installer == Installer::conda)
+      finding.fixes.insert(finding.fixes.begin(),
+                           advice(formatted("Find the conda package that has lost {}, and install it again with "
+                                            "--force-reinstall. `conda doctor -v` names it.",
+                                            library)));
   }
   if (problem.costs_only_gpu && !subject.context.wants_gpu() && problem.installed_by.empty())
     finding.status = Status::warn;

@@ -107,6 +107,32 @@ void Report::settle() {
   findings = std::move(told);
 }
 
+void Report::absorb(const Report& other) {
+  append(findings, other.findings);
+  std::ranges::stable_sort(findings, std::greater{}, &Finding::status);
+  const auto cells_for = [&](const Column& column) {
+    return mapped(targets.gpus, [&](const GpuTarget& gpu) {
+      const auto* same = find_by(other.targets.gpus, gpu.name, &GpuTarget::name);
+      return same == nullptr ? Cell::unknown : column.cells.at(same - other.targets.gpus.data());
+    });
+  };
+  for (const auto& column : other.columns) columns.push_back({column.package, cells_for(column)});
+  for (const auto& offer : other.targets.offers) {
+    auto* own = find_by(targets.offers, true, [&](const Offer& one) {
+      return std::tie(one.partition, one.type, one.feature) == std::tie(offer.partition, offer.type, offer.feature);
+    });
+    if (own == nullptr) {
+      targets.offers.push_back(offer);
+      continue;
+    }
+    if (own->runs != false && offer.runs != true) own->runs = offer.runs;
+    for (const auto& [package, cell] : offer.cells) {
+      auto& kept = own->cells.try_emplace(package, cell).first->second;
+      kept = std::max(kept, cell);
+    }
+  }
+}
+
 Report judge(const Snapshot& snapshot, const Question& question) {
   return run_rules(check_rules, snapshot, question,
                    {.targets = choose_targets(snapshot, question), .devices = visible_devices(snapshot)});

@@ -34,6 +34,8 @@ struct Report {
   [[nodiscard]] ExitCode exit_code(bool strict) const;
   // Folds findings that share a cause, and sorts them.
   void settle();
+  // Makes one report of those for two TARGETs. A GPU type then runs only what both can run on it.
+  void absorb(const Report& other);
 };
 
 // The verdict of `check`.

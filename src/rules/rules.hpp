@@ -16,7 +16,12 @@ struct Case {
   const Software* only = nullptr;
 
   [[nodiscard]] std::span<const Software> software() const;
-  [[nodiscard]] const Variables& variables() const { return snapshot.context.variables; }
+  [[nodiscard]] const LaunchSetting* launch() const {
+    return only != nullptr && only->setting ? &*only->setting : nullptr;
+  }
+  [[nodiscard]] const Variables& variables() const {
+    return launch() != nullptr ? launch()->variables : snapshot.context.variables;
+  }
   [[nodiscard]] bool in_container() const {
     return snapshot.context.container || (snapshot.context.limits && snapshot.context.limits->in_container);
   }

@@ -102,7 +102,7 @@ std::optional<Finding> judge_container(const ScriptCase& script, const ShellComm
       words, [](const ShellWord& word) { return word.text == "exec" || word.text == "run" || word.text == "shell"; });
   const auto& offers = script.context.targets.offers;
   const auto vendor = offers.empty() || offers[0].models.empty() ? Vendor::nvidia : offers[0].models[0].vendor;
-  const auto is_given = [&](const char* sign) { return script.text.contains(sign); };
+  const auto is_given = [&](const char* sign) { return script.shell.code.contains(sign); };
   // The flag may come from a variable.
   const bool is_elsewhere =
       std::any_of(verb, words.end(),
@@ -165,11 +165,12 @@ std::optional<Finding> judge_ending(const ScriptCase& script) {
                      "starts the work in the background, and the job ends at once",
                      {advice("Take away the &, or add a last line: wait")});
   if (work->ending == "&&" || work->ending == "||" || work->is_conditional) return std::nullopt;
-  const bool is_piped = work->ending == "|" && !script.text.contains("pipefail") && !script.text.contains("PIPESTATUS");
+  const bool is_piped =
+      work->ending == "|" && !script.shell.code.contains("pipefail") && !script.shell.code.contains("PIPESTATUS");
   const bool is_passed_on =
       std::ranges::any_of(commands, stops_on_failure) ||
       contains(words(before(script.text, "\n")), true, [](auto word) { return has_letter(word, 'e'); }) ||
-      script.text.contains("$?") || script.text.contains("PIPESTATUS");
+      script.shell.code.contains("$?") || script.shell.code.contains("PIPESTATUS");
   if (!is_piped && (last->line == work->line || is_passed_on || work->ending == "&" ||
                     (last->name() == "exit" && last->words.size() == 1 && last + 1 == work)))
     return std::nullopt;

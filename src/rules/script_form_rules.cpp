@@ -124,8 +124,9 @@ std::optional<Finding> judge_lost(const ScriptCase& script, int number, bool is_
 void judge_lost_directives(const ScriptCase& script, Findings& findings) {
   const auto first = script.header.first_command_line;
   const bool is_shell = is_bourne_shell(interpreter_of(script.text));
+  const auto comments = filtered(script.shell.comments, &ShellComment::is_alone);
   for (int number = 1; number <= std::ssize(script.lines) && findings.size() < 100; ++number) {
-    const bool is_comment = is_shell ? std::ranges::binary_search(script.shell.comment_lines, number)
+    const bool is_comment = is_shell ? std::ranges::binary_search(comments, number, {}, &ShellComment::line)
                                      : script.lines[number - 1].starts_with('#');
     if (!is_comment && number != first) continue;
     if (auto finding = judge_lost(script, number, is_comment)) findings.push_back(std::move(*finding));

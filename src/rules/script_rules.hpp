@@ -3,7 +3,7 @@
 
 #include "model/job_request.hpp"
 #include "rules/rules.hpp"
-#include "script/launchers.hpp"
+#include "shell/launchers.hpp"
 
 namespace gpuready {
 

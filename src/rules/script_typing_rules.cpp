@@ -27,7 +27,8 @@ std::optional<Finding> judge_continuation(const ScriptCase& script, const ShellC
   while (text(last).ends_with('\\') && !trim(text(last)).starts_with('#')) ++last;
   int after_comments = last + 1;
   while (trim(text(after_comments)).starts_with('#')) ++after_comments;
-  const bool is_option = next != nullptr && next->name().starts_with('-') && next->opens == 0;
+  const bool is_option =
+      next != nullptr && next->name().starts_with('-') && next->is_in_subshell == command.is_in_subshell;
   const bool goes_on = is_option || (next != nullptr && next->line == after_comments &&
                                      indent_of(text(after_comments)) > indent_of(text(command.line)));
   const auto& raw = command.words.back().raw;

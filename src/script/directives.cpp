@@ -6,7 +6,7 @@
 
 #include "base/lists.hpp"
 #include "script/sbatch_options.hpp"
-#include "script/shell.hpp"
+#include "script/slots.hpp"
 
 namespace gpuready {
 namespace {
@@ -225,6 +225,12 @@ std::string as_typed(std::string_view line) {
     typed += found->second == "--" && !is_long_option ? "-" : found->second;
   }
   return typed;
+}
+
+std::string directive_lines(const Directives& job) {
+  return join(
+      mapped(job.all, [](const Directive& directive) { return directive_line(directive.option, directive.value); }),
+      "\n");
 }
 
 }  // namespace gpuready

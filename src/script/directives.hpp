@@ -61,6 +61,7 @@ Header read_header(std::string_view script);
 
 // "#SBATCH --option=value", quoted so that sbatch gets the value intact. It cannot hold a newline.
 std::string directive_line(std::string_view option, std::string_view value);
+std::string directive_lines(const Directives& job);
 // With a backslash before each character that is special, or that looks like a mistake.
 std::string escaped_for_sbatch(std::string_view value);
 

@@ -176,18 +176,24 @@ def test_dependencies_point_one_way():
     below = {
         "base": [],
         "script": ["base"],
+        "shell": ["base", "script"],
         "facts": ["base"],
-        "model": ["base", "script", "facts"],
+        "binary": ["base", "facts"],
+        "loader": ["base", "facts", "binary"],
+        "python": ["base", "facts", "shell"],
+        "model": ["base", "script", "shell", "facts"],
         "collect": ["base", "facts"],
-        "rules": ["base", "script", "facts", "model"],
-        "render": ["base", "script", "facts", "model", "rules"],
+        "rules": ["base", "script", "shell", "facts", "model"],
+        "render": ["base", "script", "shell", "facts", "model", "rules"],
     }
+    for_probes = ("base/", "script/", "shell/", "facts/", "collect/", "binary/", "loader/", "python/")
     machine_access = {"base/files.hpp", "base/shared_library.hpp", "base/process.hpp", "base/descriptor.hpp"}
+    machine_access |= {"shell/evaluator.hpp"}
     for path in [*(SOURCE / "src").rglob("*.?pp"), *(SOURCE / "probes").rglob("*.?pp")]:
         top, layer = path.relative_to(SOURCE).parts[:2]
         for header in re.findall(r'#include "(.*)"', path.read_text()):
             if top == "probes":
-                assert header.startswith(("base/", "script/", "facts/", "collect/", f"probes/{layer}/")), (path, header)
+                assert header.startswith((*for_probes, f"probes/{layer}/")), (path, header)
             elif layer != "cli":
                 assert header.split("/")[0] in [layer, *below[layer]], (path, header)
                 assert layer not in ("model", "rules", "render") or header not in machine_access, (path, header)

@@ -262,6 +262,16 @@ def test_forward_compatibility_and_its_twins(gpu, machine, folder):
     assert "535.129.03; the kernel module is 535.104.05" in upgraded.text("driver-mismatch")
 
 
+def test_a_private_copy_of_the_driver_is_not_the_nodes_fault(gpu, machine, folder):
+    machine.nvidia(release="535.104.05")
+    own, nodes = driver_copy(folder / "env", "525.60.13"), driver_copy(folder / "lib64", "535.104.05")
+    hiding = gpu("fail=cuInit:803", LD_LIBRARY_PATH=f"{own}:{nodes}")
+    assert (hiding.exit, hiding["driver-mismatch"]["fixes"]) == (1, [f"export LD_LIBRARY_PATH={nodes}"])
+    assert (
+        gpu("fail=cuInit:803", LD_LIBRARY_PATH=own, CONDA_PREFIX=folder / "env")["driver-mismatch"]["owner"] == "user"
+    )
+
+
 def test_a_libcuda_that_is_no_driver(gpu, folder):
     write(folder / "text/libcuda.so.1", "x" * 100)
     assert gpu(LD_LIBRARY_PATH=folder / "text")["libcuda-broken"]["owner"] == "user"

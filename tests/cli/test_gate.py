@@ -70,7 +70,7 @@ def test_the_rehearsal_decides(old, gate, behaviour, expected, told):
 
 def test_a_rehearsal_has_a_deadline(old, gate):
     result = gate(
-        "--timeout 2 -- python train.py", "print('started', flush=True); exit()\n" + TRAIN, FAKE_TORCH="hangs"
+        "--timeout 2 -- python train.py", "print('started', flush=True); raise SystemExit\n" + TRAIN, FAKE_TORCH="hangs"
     )
     assert (outcome(result), "did not finish in 2 s" in " ".join(result.stderr.split())) == ("started", True)
 
@@ -277,3 +277,48 @@ def test_a_pipe_among_the_arguments_is_not_opened(env, gate, folder, command):
     write(folder / "count.py", "import sys; exec(open(sys.argv[1]).read())")
     with subprocess.Popen(["sh", "-c", """echo 'print("started")' >data"""], cwd=folder) as writer:
         assert (outcome(gate("-- " + command)), writer.wait()) == ("started", 0)
+
+
+@pytest.mark.parametrize(
+    ("source", "expected"),
+    [
+        ("import os, time\nimport absent", "stopped"),
+        ("print(end='')\nfrom absent.nn import Linear", "stopped"),
+        ("import sys\nsys.path.append('extra')\nimport late", "started"),
+        ("import finder\nimport late", "started"),
+        ("import finder as f\nf.setup()\nimport later", "started"),
+        ("try:\n    import absent\nexcept ImportError:\n    pass", "started"),
+        ("import _struct, json, zlib, train_data", "started"),
+    ],
+)
+def test_a_module_that_is_not_installed(env, gate, folder, source, expected):
+    for name in "extra/late.py", "more/later.py", "train_data/notes.txt":
+        write(folder / name)
+    write(
+        env.site / "finder/__init__.py", "import sys\nsys.path.append('extra')\ndef setup(): sys.path.append('more')\n"
+    )
+    result = gate("-- python train.py", f"{source}\nprint('started')\n")
+    assert outcome(result) == expected
+    assert ("module-missing" in result.stderr) == (expected == "stopped")
+
+
+@pytest.mark.parametrize(
+    ("before", "arguments"),
+    [
+        ("import sys\nif len(sys.argv) > 1:\n    print('started')\n    sys.exit(0)", "--dry-run"),
+        ("import subprocess, sys\nsubprocess.check_call(['cp', 'train_fix.py', 'torch.py'])", ""),
+        ("import argparse\np = argparse.ArgumentParser()\np.format_help = lambda: 'started\\n'\np.parse_args()", "-h"),
+    ],
+)
+def test_a_script_that_does_not_get_as_far_as_the_broken_import(old, gate, folder, before, arguments):
+    write(folder / "train_fix.py")
+    source = f"{before}\nimport importlib\nimportlib.invalidate_caches()\n{TRAIN}"
+    assert outcome(gate(f"-- python train.py {arguments}", source, FAKE_TORCH="unimportable")) == "started"
+
+
+def test_numpys_core_is_always_loaded(env, gate, folder):
+    env.module("numpy._core._multiarray_umath", needs=[link(folder / "gone/libcblas.so.3")])
+    env.module("numpy.random._common")
+    write(env.site / "numpy/__init__.py", "if False:\n    pass\nelse:\n    from ._core import _multiarray_umath\n")
+    env.record("numpy", "2.2.0")
+    assert outcome(gate("-- python train.py", "import numpy\nprint('started')\n")) == "stopped"

@@ -2,6 +2,8 @@
 #include <sys/mman.h>
 
 #include "base/lists.hpp"
+#include "binary/binary.hpp"
+#include "binary/linkage.hpp"
 #include "collect/records.hpp"
 #include "facts/documents.hpp"
 #include "model/device_selector.hpp"
@@ -10,21 +12,19 @@
 #include "model/survey_plan.hpp"
 #include "model/visible_devices.hpp"
 #include "probes/slurm/probe.hpp"
-#include "probes/software/binary/binary.hpp"
-#include "probes/software/binary/linkage.hpp"
-#include "probes/software/python/call.hpp"
-#include "probes/software/python/imports.hpp"
-#include "probes/software/python/requirement.hpp"
 #include "probes/software/script/follower.hpp"
 #include "probes/software/wheel.hpp"
+#include "python/call.hpp"
+#include "python/imports.hpp"
+#include "python/requirement.hpp"
 #include "render/json.hpp"
 #include "render/redaction.hpp"
 #include "render/text.hpp"
 #include "rules/rules.hpp"
-#include "script/containers.hpp"
 #include "script/directives.hpp"
 #include "script/hostlist.hpp"
 #include "script/job_signal.hpp"
+#include "shell/containers.hpp"
 
 namespace gpuready {
 namespace {

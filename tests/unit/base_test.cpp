@@ -7,8 +7,8 @@
 #include "cases.hpp"
 #include "collect/matmul.hpp"
 #include "facts/codec.hpp"
-#include "probes/software/python/activation.hpp"
-#include "probes/software/python/requirement.hpp"
+#include "python/activation.hpp"
+#include "python/requirement.hpp"
 #include "render/layout.hpp"
 
 namespace gpuready {
@@ -67,10 +67,11 @@ TEST_CASE("requirements") {
 }
 
 TEST_CASE("variables are expanded only where no shell is needed") {
+  Files files;
   const Variables variables{{{"CONDA_PREFIX", "/env"}}};
-  CHECK(expand_variables("$CONDA_PREFIX/lib${LD_LIBRARY_PATH:+:${LD_LIBRARY_PATH}}", variables) == "/env/lib");
-  CHECK(!expand_variables("$(python -c x)/lib", variables));
-  CHECK(!expand_variables("$SCRATCH/lib", variables));
+  CHECK(expand_variables(files, "$CONDA_PREFIX/lib${LD_LIBRARY_PATH:+:${LD_LIBRARY_PATH}}", variables) == "/env/lib");
+  CHECK(!expand_variables(files, "$(python -c x)/lib", variables));
+  CHECK(!expand_variables(files, "$SCRATCH/lib", variables));
 }
 
 TEST_CASE("what one worker publishes leaves the others' facts alone") {

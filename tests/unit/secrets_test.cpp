@@ -2,7 +2,7 @@
 
 #include <random>
 
-#include "probes/software/python/call.hpp"
+#include "python/call.hpp"
 #include "script/job_signal.hpp"
 #include "test.hpp"
 
@@ -24,6 +24,12 @@ constexpr std::array settings{"#SBATCH --export=ALL,HF_TOKEN={},A=b",
                               "https://hooks.slack.com/services/T0/B0/{}",
                               "curl -u me:{} host",
                               "wandb login {}",
+                              "Command '['python', 'train.py', '--api-key', '{}']' returned",
+                              "url: https://api.telegram.org/bot123456:{}/sendMessage",
+                              R"({{\"api_key\": \"{}\"}})",
+                              "https://bob:pa/{}@host/",
+                              "AccountName=a;AccountKey={};",
+                              "psql --db-pw {}",
                               "ghp_{} is not an option"};
 
 std::string random_text(std::mt19937& random, std::string_view letters, std::size_t length) {

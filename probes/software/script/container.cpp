@@ -4,10 +4,12 @@
 #include "base/paths.hpp"
 #include "collect/variables.hpp"
 #include "probes/software/script/modules.hpp"
-#include "script/containers.hpp"
+#include "shell/containers.hpp"
 
 namespace gpuready {
 namespace {
+
+bool is_plain(std::string_view value) { return is_known(value) && shell_word(value) == value; }
 
 // Apptainer takes most options from variables too.
 std::vector<ContainerOption> options_in_variables(const Variables& variables) {
@@ -31,12 +33,12 @@ std::vector<ContainerOption> options_in_variables(const Variables& variables) {
 }
 
 // False if a folder is not here, as a job's own scratch folder is not.
-bool add_binds(Files& files, const ShellState& state, const std::string& list, Strings& call) {
+bool add_binds(Files& files, const Setting& setting, const std::string& list, Strings& call) {
   bool is_whole = true;
   for (const auto bind : words(list, ",")) {
     const std::string source(before(bind, ":"));
-    const auto path = state.locate(source);
-    const bool is_here = path && files.exists(*path) && !bind.contains(unknown_value);
+    const auto path = setting.locate(source);
+    const bool is_here = path && files.exists(*path) && is_known(bind);
     if (is_here) append(call, Strings{"--bind", *path + std::string(bind.substr(source.size()))});
     is_whole = is_whole && is_here;
   }
@@ -49,8 +51,8 @@ bool add_variables(const std::string& list, Strings& call) {
     const std::string name(before(entry, "="));
     const auto value = after(entry, "=");
     const bool is_about_software = !software_variables({.values = {{name, ""}}}).values.empty();
-    if (!is_about_software && !name.ends_with("PEND_PATH") && !name.contains(unknown_value)) continue;
-    if (!name.starts_with("PYTHON") || shell_word(value) != value) return false;
+    if (!is_about_software && !name.ends_with("PEND_PATH") && is_known(name)) continue;
+    if (!name.starts_with("PYTHON") || !is_plain(value)) return false;
     append(call, Strings{"--env", std::string(entry)});
   }
   return true;
@@ -63,7 +65,7 @@ bool add_option(const ContainerOption& option, Strings& call) {
   if (name == "--env") return add_variables(value, call);
   const bool is_flag =
       value.empty() && is_among(name, "-e --cleanenv -c --contain -C --containall --compat --no-home -u --userns");
-  const bool has_value = is_among(name, "-H --home --no-mount --pwd --cwd --app") && shell_word(value) == value;
+  const bool has_value = is_among(name, "-H --home --no-mount --pwd --cwd --app") && is_plain(value);
   if (is_flag || has_value) call.push_back(name);
   if (has_value) call.push_back(value);
   return is_flag || has_value;
@@ -71,17 +73,11 @@ bool add_option(const ContainerOption& option, Strings& call) {
 
 }  // namespace
 
-ContainerStep follow_container(Files& files, const ShellState& state, std::span<const ShellWord> words,
-                               std::string_view own_path) {
-  Strings typed;
-  for (const auto& word : words) {
-    const auto known_start = word.text.substr(0, word.text.find_first_of("$`"));
-    append(typed, state.expand({&word, 1}).value_or(Strings{known_start + unknown_value}));
-  }
+ContainerStep follow_container(Files& files, const Setting& setting, const Strings& typed, std::string_view own_path) {
   const auto call = read_container_call(typed);
   if (!call || call->image.contains("://")) return {.doubt = "starts a container, whose software is not checked"};
-  const auto image = call->image.contains(unknown_value) ? std::nullopt : state.locate(call->image);
-  const auto folder = state.locate(".");
+  const auto image = setting.locate(call->image);
+  const auto folder = setting.locate(".");
   if (!image || !folder) return {.doubt = "starts a container that only the job can tell"};
   if (!files.exists(*image))
     return {.doubt = formatted("starts the image {}, which was not found here", shell_word(call->image))};
@@ -90,19 +86,19 @@ ContainerStep follow_container(Files& files, const ShellState& state, std::span<
 
   ContainerStep step;
   Strings kept{*program, "exec"};
-  auto options = options_in_variables(state.variables);
+  auto options = options_in_variables(setting.variables);
   append(options, call->options);
   for (const auto& option : options) {
     if (is_among(option.name, "-B --bind")) {
-      if (!add_binds(files, state, option.value, kept)) step.doubt = "binds a folder that only the job has";
+      if (!add_binds(files, setting, option.value, kept)) step.doubt = "binds a folder that only the job has";
     } else if (!add_option(option, kept)) {
       return {.doubt = formatted("starts a container with {}, which is not followed",
-                                 option.name.contains(unknown_value) ? "an option" : shell_word(option.name))};
+                                 !is_known(option.name) ? "an option" : shell_word(option.name))};
     }
   }
   kept.push_back(*image);
   append(kept, call->command);
-  step.start = {.variables = state.known_variables(), .container = kept, .folder = *folder};
+  step.start = {.variables = setting.known_variables(), .container = kept, .folder = *folder};
   return step;
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "facts/script.hpp"
-#include "probes/software/script/shell_state.hpp"
+#include "probes/software/script/setting.hpp"
 
 namespace gpuready {
 
@@ -14,7 +14,6 @@ struct ContainerStep {
 };
 
 // Apptainer is taken from `own_path`, so that the script does not choose the program that runs.
-ContainerStep follow_container(Files& files, const ShellState& state, std::span<const ShellWord> words,
-                               std::string_view own_path);
+ContainerStep follow_container(Files& files, const Setting& setting, const Strings& typed, std::string_view own_path);
 
 }  // namespace gpuready

@@ -2,7 +2,6 @@
 
 #include "base/files.hpp"
 #include "collect/probe.hpp"
-#include "script/shell.hpp"
 
 namespace gpuready {
 

@@ -3,10 +3,11 @@
 #include "base/lists.hpp"
 #include "base/paths.hpp"
 #include "base/spelling.hpp"
+#include "collect/variables.hpp"
 #include "probes/software/command.hpp"
 #include "probes/software/script/container.hpp"
 #include "probes/software/script/setup.hpp"
-#include "script/containers.hpp"
+#include "shell/containers.hpp"
 
 namespace gpuready {
 namespace {
@@ -23,7 +24,8 @@ bool has_room(Walk& walk) {
 
 void launch_container(Walk& walk, Words words) {
   walk.starts_other_software = true;
-  auto [start, doubt] = follow_container(walk.files, walk.shell.state, words, walk.shell.modules.path());
+  auto [start, doubt] =
+      follow_container(walk.files, walk.setting, mapped(words, &ShellWord::text), walk.shell.modules.path());
   if (!start) return walk.note({.what = std::move(doubt)});
   if (!doubt.empty()) walk.blur(std::move(doubt));
   start->line = walk.line;
@@ -40,8 +42,8 @@ void look_for_source(Walk& walk, Words words) {
   const bool is_argument =
       word != own.begin() && !(word - 1)->text.starts_with('-') && torchrun == 0 && (word - 1)->text != "launch";
   if (word == own.end() || word->text.starts_with('-') || is_argument) return;
-  const auto typed = walk.shell.state.expand(*word);
-  const auto path = typed ? walk.shell.state.locate(*typed) : std::nullopt;
+  const auto typed = if_known(word->text);
+  const auto path = typed ? walk.setting.locate(*typed) : std::nullopt;
   if (!path || walk.files.exists(*path) || walk.may_have_made(*path, walk.made_files)) return;
   const auto others =
       mapped(walk.files.glob(parent_of(*path), "*.py"), [](const auto& one) { return std::string(name_of(one)); });
@@ -49,6 +51,13 @@ void look_for_source(Walk& walk, Words words) {
   const auto meant = nearest(name_of(*path), others);
   walk.note({.what = formatted("runs {}, which was not found here{}", shell_word(*typed),
                                meant ? "; there is " + shell_word(*meant) : "")});
+}
+
+// The branches of an unknown condition have left different folders before the one that has it.
+bool may_be_another(const Walk& walk, const std::string& name) {
+  const auto path = walk.setting.variables["PATH"];
+  return path.contains(differing_mark) &&
+         !walk.files.find_program(name, known_entries(path.substr(0, path.find(differing_mark))));
 }
 
 void launch_program(Walk& walk, const std::string& typed) {
@@ -59,10 +68,9 @@ void launch_program(Walk& walk, const std::string& typed) {
     walk.starts_other_software = true;
     return;
   }
-  const auto path =
-      has_path ? shell.state.locate(typed) : walk.files.find_program(typed, shell.state.variables["PATH"]);
+  const auto path = has_path ? walk.setting.locate(typed) : walk.files.find_program(typed, walk.setting.path());
   const bool exists = path && walk.files.exists(*path);
-  const auto started = exists ? classify_program(walk.files, *path, shell.state.known_variables()) : StartedProgram{};
+  const auto started = exists ? classify_program(walk.files, *path, walk.setting.known_variables()) : StartedProgram{};
   const bool is_inherited =
       exists ? started.kind == ProgramKind::python && contains(words(shell.doubted_path, ":"), parent_of(*path))
              : typed.starts_with("python");
@@ -70,6 +78,12 @@ void launch_program(Walk& walk, const std::string& typed) {
     walk.starts_other_software = true;
     return walk.note({.what = formatted("starts {}, and {}", shell_word(typed), shell.python_doubt),
                       .fix = "Activate the environment in the script, just before that line."});
+  }
+  if (!has_path && (started.kind == ProgramKind::python || typed.starts_with("python")) &&
+      may_be_another(walk, typed)) {
+    walk.starts_other_software = true;
+    return walk.note(
+        {.what = formatted("starts {}, and only the job can tell which one is first on PATH", shell_word(typed))});
   }
   if (!exists) return walk.note({.what = formatted("starts {}, which was not found here", shell_word(typed))});
   if (started.kind == ProgramKind::script)
@@ -86,9 +100,9 @@ Words enter_managed(Walk& walk, const ManagedCall& call) {
     return {};
   }
   if (!call.environment) return unwrapped(call.command);
-  const auto name = walk.shell.state.expand(*call.environment);
+  const auto name = if_known(call.environment->text);
   // It lasts only for this command, so a condition does not matter.
-  if (const auto found = name ? walk.shell.state.find_environment(*name) : std::nullopt) {
+  if (const auto found = name ? walk.setting.find_environment(*name) : std::nullopt) {
     activate(walk, found->environment);
   } else {
     activate_named(walk, name);
@@ -96,23 +110,43 @@ Words enter_managed(Walk& walk, const ManagedCall& call) {
   return unwrapped(call.command);
 }
 
-// A new shell has the variables, and none of the functions.
-std::optional<std::string> enter_shell(Walk& walk, Words words) {
-  const auto option = std::ranges::find_if(words, [](const ShellWord& word) { return has_letter(word.text, 'c'); });
-  const auto is_option = [](const ShellWord& word) { return word.text.starts_with('-'); };
-  if (words.end() - option != 2 || !std::ranges::all_of(words.begin() + 1, option, is_option)) return std::nullopt;
-  const auto& word = words.back();
-  auto text = walk.shell.state.expand(word);
-  if (!text && word.text.starts_with('$')) return text;
-  if (!text) text = unmarked(word.text);
+// Where `bash -c TEXT` has its -c, or else the end.
+Words::iterator text_option(Words words) {
+  const auto first_operand =
+      std::find_if(words.begin() + 1, words.end(), [](const ShellWord& word) { return !word.text.starts_with('-'); });
+  const bool has_text = is_bourne_shell(name_of(words.front().text)) && first_operand != words.end() &&
+                        has_letter((first_operand - 1)->text, 'c');
+  return has_text ? first_operand - 1 : words.end();
+}
+
+void enter_shell(Walk& walk, Evaluator& evaluator, Words words) {
+  const Words options(words.begin(), text_option(words) + 1);
   const auto has_option = [&](char letter) {
-    return std::any_of(words.begin(), option + 1, [&](const ShellWord& one) { return has_letter(one.text, letter); });
+    return std::ranges::any_of(options, [&](const ShellWord& one) { return has_letter(one.text, letter); });
   };
-  walk.shell.has_conda = has_option('i') || contains(walk.exported_functions, "conda");
-  walk.shell.minds_unset = false;
-  walk.shell.is_inner = true;
-  start_shell(walk, has_option('l') || contains(words, "--login", &ShellWord::text));
-  return text;
+  const auto arguments = mapped(words.subspan(options.size() + 1), &ShellWord::text);
+  evaluator.run_in_new_shell(words[options.size()].text, arguments, [&] {
+    auto& state = evaluator.state();
+    state.export_changes(state.exported(), walk.setting.variables.values);
+    walk.shell.has_conda = has_option('i');
+    walk.shell.is_inner = true;
+    start_shell(walk, evaluator, has_option('l') || contains(options, "--login", &ShellWord::text));
+  });
+}
+
+// As in: site_wrapper bash -c TEXT
+bool hides_shell_text(Words words) {
+  for (auto rest = words.subspan(1); !rest.empty(); rest = rest.subspan(1)) {
+    if (text_option(rest) != rest.end()) return true;
+  }
+  return false;
+}
+
+// After `TOKEN= secret`, the word is one that no report may show.
+bool may_be_secret(const Walk& walk, const ShellNode& command, const std::string& typed) {
+  const bool follows_blank = !command.assignments.empty() && command.assignments.back().raw.ends_with('=');
+  return is_assignment(typed) ||
+         (follows_blank && !typed.contains('/') && !walk.files.find_program(typed, walk.setting.path()));
 }
 
 bool changes_environment(std::string_view name, Words words) {
@@ -122,56 +156,59 @@ bool changes_environment(std::string_view name, Words words) {
          (is_among(name, "uv pixi poetry pdm") && (has_word("sync") || has_word("install") || has_word("add")));
 }
 
+void launch_known(Walk& walk, Words words) {
+  const auto& typed = words.front().text;
+  const auto name = name_of(typed);
+  if (changes_environment(name, words)) {
+    walk.unfollowed("changes the environment as the job runs");
+    add_once(walk.changed_environments, walk.prefix());
+  } else if (is_container_runtime(name)) {
+    launch_container(walk, words);
+  } else if (!name.starts_with("python") && hides_shell_text(words)) {
+    walk.starts_other_software = true;
+    walk.note({.what = formatted("leaves it to {} to start a shell, which is not followed", shell_word(typed))});
+  } else if (!name.starts_with("pip") && !(words.size() > 2 && words[2].text == "pip")) {
+    if (name.starts_with("python") || is_among(name, "torchrun accelerate deepspeed")) look_for_source(walk, words);
+    launch_program(walk, typed);
+  }
+}
+
 }  // namespace
 
 void add_launch(Walk& walk, const std::string& target) {
   auto& launches = walk.facts.launches;
-  auto variables = walk.shell.state.known_variables();
-  if (launches.empty() || launches.back().variables.values != variables.values || !launches.back().container.empty()) {
-    if (!has_room(walk)) return;
-    launches.push_back({.variables = std::move(variables)});
+  SoftwareStart start{.variables = walk.setting.known_variables(), .line = walk.line};
+  // A loop over masks or ranks starts the same software each time.
+  const auto same = std::ranges::find_if(launches, [&](const SoftwareStart& one) {
+    return one.container.empty() &&
+           software_variables(one.variables).values == software_variables(start.variables).values;
+  });
+  if (same != launches.end()) {
+    start.targets = same->targets;
+    launches.erase(same);
   }
-  add_once(launches.back().targets, target);
+  add_once(start.targets, target);
+  if (has_room(walk)) launches.push_back(std::move(start));
 }
 
-std::optional<std::string> launch(Walk& walk, const ShellCommand& command) {
-  auto& state = walk.shell.state;
-
-  const auto changes = changes_by_launchers(command.words);
-  if (!state.prepare(command.assignments, changes)) walk.blur("gives a search path a value that only the job can tell");
-  if (changes.enters_container) {
-    launch_container(walk, {});
-    return std::nullopt;
-  }
-  auto words = unwrapped(command.words);
+void launch(Walk& walk, Evaluator& evaluator, const Strings& command) {
+  const auto all = as_shell_words(command);
+  const auto changes = changes_by_launchers(all);
+  if (!walk.setting.apply(changes)) walk.blur("gives a search path a value that only the job can tell");
+  if (changes.enters_container) return launch_container(walk, {});
+  auto words = unwrapped(all);
   if (const auto call = read_managed_call(words)) words = enter_managed(walk, *call);
-  if (words.empty() || is_housekeeping(words.front().text)) return std::nullopt;
-  const auto as_text = [&](const ShellWord& word) { return state.expand(word).value_or(word.text); };
-  words = words.subspan(wrapper_length(walk.files, mapped(words, as_text), state.variables));
-  const auto typed = state.expand(words.front());
-  // Those words may be secrets.
-  const bool is_value = typed && (is_assignment(*typed) ||
-                                  (!command.assignments.empty() && command.assignments.back().raw.ends_with('=') &&
-                                   !walk.files.find_program(*typed, state.variables["PATH"]) && !typed->contains('/')));
-  if (!typed || is_value || (typed->contains(' ') && words.front().raw.find_first_of("\"'\\") == std::string::npos)) {
+  if (words.empty() || is_housekeeping(words.front().text)) return;
+  words = words.subspan(wrapper_length(walk.files, mapped(words, &ShellWord::text), walk.setting.known_variables()));
+  const auto& typed = words.front().text;
+  if (is_known(typed) && words.size() == 2 && is_among(words[1].text, "--version -V")) return;
+  if (text_option(words) != words.end()) return enter_shell(walk, evaluator, words);
+  if (!is_known(typed) || may_be_secret(walk, evaluator.command(), typed)) {
     walk.note({.what = "starts a program that only the job can tell"});
-    walk.has_made_anything = true;
-    return std::nullopt;
-  }
-  if (words.size() == 2 && is_among(words[1].text, "--version -V")) return std::nullopt;
-  const auto name = name_of(*typed);
-  if (auto text = is_bourne_shell(name) ? enter_shell(walk, words) : std::nullopt) return text;
-  if (changes_environment(name, words)) {
-    walk.unfollowed("changes the environment as the job runs");
-    add_once(walk.changed_environments, walk.shell.prefix());
-  } else if (is_container_runtime(name)) {
-    launch_container(walk, words);
-  } else if (!name.starts_with("pip") && !(words.size() > 2 && words[2].text == "pip")) {
-    if (name.starts_with("python") || is_among(name, "torchrun accelerate deepspeed")) look_for_source(walk, words);
-    launch_program(walk, *typed);
+  } else {
+    launch_known(walk, words);
   }
   walk.has_made_anything = true;
-  return std::nullopt;
 }
 
 }  // namespace gpuready

@@ -6,6 +6,7 @@
 #include "probes/software/script/follower.hpp"
 #include "probes/software/script/modules.hpp"
 #include "script/directives.hpp"
+#include "shell/outline.hpp"
 
 namespace gpuready {
 namespace {
@@ -56,7 +57,7 @@ std::optional<Completion> ask_shell(Strings command, std::string input) {
 
 // With -n a shell parses and runs nothing. bash cannot know what `shopt` would switch on, so patterns are extended.
 void check_syntax(const std::string& text, ScriptFacts& facts) {
-  if (!is_among(interpreter_of(text), "bash sh dash") || text.contains("expand_aliases")) return;
+  if (!is_among(interpreter_of(text), "bash sh dash") || parse_shell(text).code.contains("expand_aliases")) return;
   const auto add = [&](int line, std::string what, std::string evidence, const char* fix) {
     facts.problems.push_back({StepFault::syntax, line, std::move(what), std::move(evidence), fix});
   };
@@ -83,7 +84,7 @@ void check_syntax(const std::string& text, ScriptFacts& facts) {
     return;
   const auto script = parse_shell(text);
   const auto setting = std::ranges::find_if(script.commands, [](const ShellCommand& command) {
-    return command.name() == "set" && !command.is_conditional && command.closes == 0 &&
+    return command.name() == "set" && !command.is_conditional && !command.is_in_subshell &&
            contains(command.words, "pipefail", &ShellWord::text);
   });
   if (setting != script.commands.end() && ask_shell({"/bin/sh", "-c", "set -o pipefail"}, ""))

@@ -5,14 +5,18 @@
 
 namespace gpuready {
 
-void use_modules(Walk& walk, const ShellCommand& command);
-void use_conda(Walk& walk, std::string_view program, std::span<const ShellWord> arguments);
+void use_modules(Walk& walk, const Strings& command);
+void use_conda(Walk& walk, const Strings& command);
 void activate(Walk& walk, const Environment& environment);
 void activate_named(Walk& walk, const std::optional<std::string>& name);
-// The file's text, where that is still to be followed.
-std::optional<std::string> source(Walk& walk, std::span<const ShellWord> arguments);
+
+// The file's path, where that is still to be followed.
+std::optional<std::string> source(Walk& walk, Evaluator& evaluator, const Strings& command);
+// After an environment's own `activate` has been followed.
+void finish_activation(Walk& walk, const std::string& prefix);
+
 // Reads the start-up files that a new shell would.
-void start_shell(Walk& walk, bool logs_in);
+void start_shell(Walk& walk, Evaluator& evaluator, bool logs_in);
 // With --export=NONE, or a list without ALL.
 void leave_environment_behind(Walk& walk);
 

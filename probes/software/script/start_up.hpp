@@ -1,7 +1,7 @@
-// What a shell's start-up file, with those that it sources, does about conda in a batch shell.
+// What a shell's start-up file, with those that it sources, does in a batch shell.
 #pragma once
 
-#include "probes/software/script/shell_state.hpp"
+#include "probes/software/script/setting.hpp"
 
 namespace gpuready {
 
@@ -9,8 +9,13 @@ struct StartUp {
   bool sets_up_conda = false;
   // conda's hook does too, since by default it activates base.
   bool activates = false;
+  std::map<std::string, ShellFunction> functions;
 };
 
-StartUp read_start_up(Files& files, const ShellState& state, const std::string& path);
+// Its variables are left out: the job inherits those from the shell that submits it.
+StartUp read_start_up(Files& files, const Variables& variables, const std::string& path);
+
+// As in: conda shell.bash hook
+bool prints_conda_hook(const Strings& words);
 
 }  // namespace gpuready

@@ -5,7 +5,16 @@
 
 namespace gpuready {
 
+void Walk::with_setting(Evaluator& evaluator, const std::function<void()>& work) {
+  const auto earlier = evaluator.state().exported();
+  setting.variables.values = earlier;
+  work();
+  evaluator.state().export_changes(earlier, setting.variables.values);
+}
+
 void Walk::note(StepProblem problem) {
+  has_doubt = true;
+
   problem.line = line;
   if (facts.problems.size() < 50 && !contains(facts.problems, line, &StepProblem::line))
     facts.problems.push_back(std::move(problem));
@@ -23,7 +32,7 @@ void Walk::unfollowed(std::string what) {
 
 void Walk::doubt_python(std::string why) {
   shell.python_doubt = std::move(why);
-  shell.doubted_path = shell.state.variables["PATH"];
+  shell.doubted_path = setting.path();
 }
 
 void Walk::missing(const std::string& path, std::string what) {
@@ -34,14 +43,10 @@ void Walk::missing(const std::string& path, std::string what) {
   shell.is_python_known = false;
 }
 
-void Walk::note_made(std::span<const ShellWord> paths, Strings& list) const {
-  for (const auto& word : paths) {
-    const auto path = shell.state.expand(word).value_or(word.text);
-    for (const auto name : words(path, "/")) {
-      const bool is_known = name.find_first_of("$`{") == std::string_view::npos;
-      const auto ending = name.substr(std::min(name.rfind('.'), name.size()));
-      if (list.size() < 1000) add_once(list, is_known ? std::string(name) : formatted("*{}", before(ending, "$")));
-    }
+void Walk::note_made(std::string_view path, Strings& list) {
+  for (const auto name : words(path, "/")) {
+    const auto ending = name.substr(std::min(name.rfind('.'), name.size()));
+    if (list.size() < 1000) add_once(list, if_known(name).value_or("*" + if_known(ending).value_or("")));
   }
 }
 

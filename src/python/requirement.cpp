@@ -1,0 +1,72 @@
+#include "python/requirement.hpp"
+
+#include <algorithm>
+
+namespace gpuready {
+namespace {
+
+std::pair<std::string_view, std::string_view> split_operator(std::string_view specifier) {
+  const auto length = std::min(specifier.find_first_not_of("<>=!~"), specifier.size());
+  return {specifier.substr(0, length), specifier.substr(length)};
+}
+
+bool starts_with_release(const Version& version, std::string_view release) {
+  return (version.text() + ".0.0.").starts_with(std::string(release) + ".");
+}
+
+bool satisfies(const Version& version, std::string_view specifier) {
+  const auto [operation, text] = split_operator(specifier);
+  const auto bound = Version::parse(text);
+  if (!bound) return true;
+  const bool equal = text.ends_with(".*") ? starts_with_release(version, bound->text()) : version == *bound;
+  if (operation == "==" || operation == "===") return equal;
+  if (operation == "!=") return !equal || (text != bound->text() && !text.ends_with(".*"));
+  if (operation == "~=") {
+    return version >= *bound && starts_with_release(version, bound->text().substr(0, bound->text().rfind('.')));
+  }
+  if (operation == "<") return version < *bound;
+  if (operation == "<=") return version <= *bound;
+  // ">1.0rc1" allows 1.0.
+  return operation == ">" && text == bound->text() ? version > *bound : version >= *bound;
+}
+
+}  // namespace
+
+std::string canonical_name(std::string_view name) {
+  Strings parts;
+  for (const auto part : words(name, "-_.")) parts.push_back(lower(part));
+  return join(parts, "-");
+}
+
+bool Requirement::allows(std::string_view version) const {
+  const auto parsed = Version::parse(version);
+  return !parsed || std::ranges::all_of(words(specifiers, ","), [&](auto one) { return satisfies(*parsed, one); });
+}
+
+std::optional<Version> Requirement::floor() const {
+  for (const auto specifier : words(specifiers, ",")) {
+    const auto [operation, text] = split_operator(specifier);
+    if (operation == "==" || operation == ">=" || operation == "~=") return Version::parse(text);
+  }
+  return std::nullopt;
+}
+
+std::vector<Requirement> requirements_in(std::string_view metadata) {
+  constexpr std::string_view key = "Requires-Dist:";
+  std::vector<Requirement> requirements;
+  // The description follows the first empty line.
+  for (const auto line : split(before(before(metadata, "\n\n"), "\n\r\n"), '\n')) {
+    if (!line.starts_with(key)) continue;
+    const auto text = trim(before(line.substr(key.size()), ";"));
+    const auto name = text.substr(0, text.find_first_of(" [(<>=!~@"));
+    std::string specifiers(text.contains(']') ? after(text, "]") : text.substr(name.size()));
+    std::erase_if(specifiers, [](char letter) { return letter == ' ' || letter == '(' || letter == ')'; });
+    requirements.push_back({.name = canonical_name(name),
+                            .specifiers = specifiers.starts_with('@') ? "" : specifiers,
+                            .is_conditional = line.contains(';'),
+                            .is_extra = after(line, ";").contains("extra")});
+  }
+  return requirements;
+}
+
+}  // namespace gpuready
