@@ -85,7 +85,8 @@ ExitCode run_check(const Options& options) {
   note_result(static_cast<int>(all.exit_code(options.strict)));
   // A mistyped call must not replace a good report.
   const bool is_saved = all.exit_code(false) != ExitCode::bad_call && save_if_asked(options, snapshots.front(), all);
-  return print(options.format == Format::json ? check_json(snapshots.front(), all) : set_sheets(sheets, options),
+  return print(options.format == Format::json ? check_json(snapshots.front(), options.question, all)
+                                              : set_sheets(sheets, options),
                is_saved ? all.exit_code(options.strict) : ExitCode::bad_call);
 }
 

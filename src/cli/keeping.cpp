@@ -53,7 +53,7 @@ bool save_if_asked(const Options& options, const Snapshot& snapshot, const Repor
     complain(formatted("{} exists and is no saved report, so it was left alone", shell_word(options.save)));
     return false;
   }
-  const auto written = replace_file(options.save, check_json(snapshot, report));
+  const auto written = replace_file(options.save, check_json(snapshot, options.question, report));
   if (!written) complain(formatted("{} {}", shell_word(options.save), written.error()));
   return written.has_value();
 }

@@ -74,7 +74,7 @@ void tell(const Options& options, const Snapshot& snapshot, const Report& report
   const std::chrono::duration<double> taken = std::chrono::system_clock::now() - options.started;
   note_step("writing the report");
   write_all(STDERR_FILENO, options.format == Format::json
-                               ? check_json(snapshot, report)
+                               ? check_json(snapshot, options.question, report)
                                : run_text(snapshot, report, untold, {taken.count(), options.strict},
                                           text_options(options, STDERR_FILENO)));
 }

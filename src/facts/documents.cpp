@@ -1,9 +1,7 @@
 #include "facts/documents.hpp"
 
-#include <nlohmann/json.hpp>
-
 #include "base/files.hpp"
-#include "facts/shapes.hpp"
+#include "facts/json_reader.hpp"
 
 namespace gpuready {
 namespace {
@@ -11,44 +9,6 @@ namespace {
 using Json = nlohmann::json;
 constexpr int deepest = 64;
 constexpr std::size_t most_values = 2'000'000;
-
-template <class T>
-void take_json(const Json& json, T& value, std::string_view key) {
-  const auto expect = [&](bool holds) {
-    if (!holds) throw Damaged(formatted("is damaged: \"{}\" has the wrong kind of value", key));
-  };
-  if constexpr (std::is_enum_v<T> || IsSpelled<T>) {
-    expect(json.is_string());
-    std::optional<T> parsed;
-    if constexpr (std::is_enum_v<T>) {
-      parsed = enum_named<T>(json.get_ref<const std::string&>());
-    } else {
-      parsed = T::parse(json.get_ref<const std::string&>());
-    }
-    expect(parsed.has_value());
-    value = *parsed;
-  } else if constexpr (std::same_as<T, int>) {
-    expect(json.is_number_unsigned() && json <= 1'000'000);
-    value = json.get<int>();
-  } else if constexpr (std::same_as<T, std::string>) {
-    expect(json.is_string());
-    value = json.get<std::string>();
-  } else if constexpr (IsOptional<T>) {
-    if (!json.is_null()) take_json(json, value.emplace(), key);
-  } else if constexpr (IsVector<T>) {
-    expect(json.is_array());
-    for (const auto& item : json) take_json(item, value.emplace_back(), key);
-  } else if constexpr (IsMap<T>) {
-    expect(json.is_object());
-    for (const auto& [name, item] : json.get_ref<const Json::object_t&>()) take_json(item, value[name], key);
-  } else {
-    expect(json.is_object());
-    const auto take_field = [&](std::string_view name, auto& field) {
-      if (const auto found = json.find(name); found != json.end()) take_json(*found, field, name);
-    };
-    value.fields([&](std::string_view names, auto&... fields) { (take_field(take_name(names), fields), ...); });
-  }
-}
 
 // Holds the text to its limits before any of it takes memory, and empties the facts, which are most of a report and
 // are never read back.
@@ -103,7 +63,7 @@ std::expected<Document, std::string> parse_document(std::string_view text) {
       return std::unexpected(formatted("has format {}, and this gpuready reads format {}; use a newer gpuready",
                                        schema->dump(), newest_schema));
     Document document;
-    take_json(json, document, "");
+    take_json<Numbers::counts>(json, document, "");
     return document;
   } catch (const Json::parse_error& error) {
     return std::unexpected(error.byte > kept.size() ? "is cut short"

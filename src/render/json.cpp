@@ -73,7 +73,7 @@ std::string job_json(const Report& report, const std::string& script) {
   return dump(json);
 }
 
-std::string check_json(const Snapshot& snapshot, const Report& report) {
+std::string check_json(const Snapshot& snapshot, const Question& question, const Report& report) {
   auto json = document(report);
   json["judged_against"] = enum_name(report.targets.source);
   json["gpus"] = gpus_json(report);
@@ -83,6 +83,10 @@ std::string check_json(const Snapshot& snapshot, const Report& report) {
   json["record"] = to_json(record);
   json["facts"] = to_json(snapshot);
   for (const auto* part : {"script", "profile", "timings"}) json["facts"].erase(part);
+  json["facts"]["question"] = {{"gpus", question.gpus},
+                               {"partitions", question.partitions},
+                               {"driver", question.driver ? Json(question.driver->text()) : Json()},
+                               {"require", enum_name(question.require)}};
   return dump(json);
 }
 

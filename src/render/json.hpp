@@ -6,7 +6,7 @@
 
 namespace gpuready {
 
-std::string check_json(const Snapshot& snapshot, const Report& report);
+std::string check_json(const Snapshot& snapshot, const Question& question, const Report& report);
 std::string job_json(const Report& report, const std::string& script);
 std::string survey_json(const std::vector<Visit>& visits, const Report& report);
 std::string comparison_json(const Comparison& comparison, const std::vector<Difference>& differences,

@@ -1,6 +1,5 @@
 """`gpuready run` outside Slurm: becoming the command. test_gate.py has which faults keep it from starting."""
 
-import os
 import signal
 import subprocess
 
