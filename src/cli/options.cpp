@@ -174,7 +174,7 @@ void describe_job(CLI::App& job, Options& options) {
   job.add_option("--image", wish.image, "Run the command in this Apptainer image.")->type_name("FILE");
   job.add_flag_callback(
       "--no-log-usage", [&wish] { wish.logs_usage = false; }, "Do not log the GPUs' load and memory.");
-  job.add_flag_callback("--log-usage", [&wish] { wish.logs_usage = true; })->group("");
+
   job.add_option("--template", wish.pattern,
                  "single, torch, torchrun, mpi, intel-tiles, intel-cards, gaudi, amd, apptainer or cpu; or a file with "
                  "<NAME> slots.")

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/files.hpp"
+#include "base/text.hpp"
 
 namespace gpuready {
 

@@ -14,20 +14,26 @@ bool starts_with_release(const Version& version, std::string_view release) {
   return (version.text() + ".0.0.").starts_with(std::string(release) + ".");
 }
 
-bool satisfies(const Version& version, std::string_view specifier) {
+// As in 1.0rc1 and 1.0.post2. A local part, such as +cu124, is none.
+bool has_suffix(std::string_view text) {
+  return before(text, "+").find_first_not_of("0123456789.*") != std::string_view::npos;
+}
+
+bool satisfies(std::string_view installed, std::string_view specifier) {
   const auto [operation, text] = split_operator(specifier);
+  const auto version = Version::parse(installed);
   const auto bound = Version::parse(text);
-  if (!bound) return true;
-  const bool equal = text.ends_with(".*") ? starts_with_release(version, bound->text()) : version == *bound;
-  if (operation == "==" || operation == "===") return equal;
-  if (operation == "!=") return !equal || (text != bound->text() && !text.ends_with(".*"));
-  if (operation == "~=") {
-    return version >= *bound && starts_with_release(version, bound->text().substr(0, bound->text().rfind('.')));
-  }
-  if (operation == "<") return version < *bound;
-  if (operation == "<=") return version <= *bound;
-  // ">1.0rc1" allows 1.0.
-  return operation == ">" && text == bound->text() ? version > *bound : version >= *bound;
+  if (!version || !bound || installed.contains('!') || text.contains('!')) return true;
+  if (text.ends_with(".*")) return starts_with_release(*version, bound->text()) == (operation == "==");
+  // Only the suffixes could tell these apart.
+  if (*version == *bound && (has_suffix(installed) || has_suffix(text) || text.contains('+'))) return true;
+  if (operation == "==" || operation == "===") return *version == *bound;
+  if (operation == "!=") return *version != *bound;
+  if (operation == "~=")
+    return *version >= *bound && starts_with_release(*version, bound->text().substr(0, bound->text().rfind('.')));
+  if (operation == "<") return *version < *bound;
+  if (operation == "<=") return *version <= *bound;
+  return operation == ">" ? *version > *bound : *version >= *bound;
 }
 
 }  // namespace
@@ -39,8 +45,7 @@ std::string canonical_name(std::string_view name) {
 }
 
 bool Requirement::allows(std::string_view version) const {
-  const auto parsed = Version::parse(version);
-  return !parsed || std::ranges::all_of(words(specifiers, ","), [&](auto one) { return satisfies(*parsed, one); });
+  return std::ranges::all_of(words(specifiers, ","), [&](auto one) { return satisfies(version, one); });
 }
 
 std::optional<Version> Requirement::floor() const {

@@ -18,7 +18,7 @@ struct Requirement {
   // Only an extra asks for it.
   bool is_extra = false;
 
-  // Release numbers only: suffixes such as rc1 and +cu124 are ignored.
+  // It goes by the release numbers. Where only a suffix such as rc1 or +cu124 could forbid it, it is allowed.
   [[nodiscard]] bool allows(std::string_view version) const;
   // The version that == or >= names.
   [[nodiscard]] std::optional<Version> floor() const;

@@ -230,7 +230,7 @@ class Gate {
       return {.reason = "The command is not known to load it, so it was not tried. Another package may import it."};
 
     const auto rival = subject != nullptr ? find_rival(subject->package) : "";
-    const Ruling by_rival{.reason = formatted("The command also imports {}, which can use the GPU.", rival)};
+    Ruling by_rival{.reason = formatted("The command also imports {}, which can use the GPU.", rival)};
     // --deep, or the Gaudi matmul, has seen these happen.
     if (finding.code == "framework-wrong") return {.stops = true};
     if (finding.code.starts_with("framework-") || finding.code == "gaudi-software-broken")

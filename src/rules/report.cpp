@@ -17,6 +17,17 @@ void judge_all_software(const Case& context, Report& report) {
   append(report.findings, verdict.findings);
 }
 
+std::string place_of(const Case& context, const Software& software) {
+  const auto& script = context.snapshot.script;
+  const auto starts_it = [&](const SoftwareStart& one) { return contains(one.targets, software.target); };
+  const auto* launch = script ? find_by(script->launches, true, starts_it) : nullptr;
+  // Programs that share a setting share a launch, and that has the line of the last.
+  const bool has_line =
+      launch != nullptr && launch->targets.size() == 1 && std::ranges::count_if(script->launches, starts_it) == 1;
+  return formatted("That is in {}{}.", software.target,
+                   has_line ? formatted(", which line {} starts", launch->line) : "");
+}
+
 // A rule may look at what those before it found.
 constexpr std::array check_rules{judge_inputs,     judge_workers,    judge_cuda_driver,  judge_libcuda_overrides,
                                  judge_level_zero, judge_rocm,       judge_gaudi,        judge_matmul,
@@ -150,7 +161,7 @@ Report judge_software(const Case& context, const Targets& targets) {
     for (auto& finding : own.findings) {
       finding.is_about_software = true;
       if (all.size() > 1 && all[index].environment && finding.status >= Status::warn)
-        finding.evidence.push_back(formatted("That is in {}.", all[index].target));
+        finding.evidence.push_back(place_of(context, all[index]));
     }
     append(report.findings, own.findings);
     append(report.columns, own.columns);

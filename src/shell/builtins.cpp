@@ -110,6 +110,14 @@ void Evaluator::forget_names_in(std::string_view arithmetic) {
   }
 }
 
+// Something has assigned to a name that is not known. That is taken to be none of those that the shell was given.
+void Evaluator::forget_own_variables() {
+  for (auto& [name, variable] : state_.variables) {
+    if (!variable.is_exported && !is_among(name, "IFS BASH_SOURCE")) variable = ShellVariable::unknown();
+  }
+  tell(EventKind::unknown_eval, "declare");
+}
+
 void Evaluator::make_local(const std::string& name) {
   const auto found = state_.variables.find(name);
   auto outer = found == state_.variables.end() ? std::nullopt : std::optional(found->second);
@@ -150,7 +158,7 @@ void Evaluator::declare(const ShellNode& node) {
       if (field.find_first_of("-+") == 0) {
         options += field;
       } else if (!is_known(name)) {
-        tell(EventKind::unknown_eval, builtin);
+        forget_own_variables();
       } else if (field.contains('=')) {
         values.emplace_back(name, ShellVariable{.items = {std::string(after(field, "="))}});
       } else {
@@ -159,6 +167,8 @@ void Evaluator::declare(const ShellNode& node) {
     }
   }
   state_.status = Exit::success;
+  // What is assigned to such a name goes to another.
+  if (builtin != "export" && options.contains('n')) forget_own_variables();
   if (options.find_first_of("fFp") != std::string::npos) {
     for (const auto& name : builtin == "export" ? names : Strings{}) {
       if (state_.functions.contains(name)) {
@@ -215,10 +225,12 @@ bool Evaluator::run_control(const Fields& fields) {
     escape_to(on_exit_);
   } else if (name == "eval") {
     const auto text = join({words.begin() + 1, words.end()}, " ");
-    state_.status = is_known(text) ? Exit::success : Exit::unknown;
+    // An unknown part inside it is taken for an argument.
+    const bool is_followed = is_known(text.substr(0, text.find_first_of(" =")));
+    state_.status = is_followed ? Exit::success : Exit::unknown;
     const auto line = line_;
     ++callees_;
-    is_known(text) ? run_text(text) : tell(EventKind::unknown_eval, name);
+    is_followed ? run_text(text) : tell(EventKind::unknown_eval, name);
     --callees_;
     line_ = line;
   } else {

@@ -111,6 +111,9 @@ std::optional<bool> Evaluator::test_brackets(std::span<const ShellWord> words) {
   if (words.size() > 3) return std::nullopt;
   const auto left = text_of(words[0].raw);
   const auto& sign = words[1].raw;
+  // A script asks whether it was sourced. BASH_SOURCE is known only in a file that was.
+  if (words[0].text.contains("BASH_SOURCE") && is_among(words[2].text, "$0 ${0}"))
+    return is_known(left) == (sign == "!=");
   if (!is_among(sign, "= == !=")) return compare(left, sign, text_of(words[2].raw));
   const auto fits = matches_pattern(pattern_of(words[2].raw), left);
   return sign == "!=" ? negated(fits) : fits;

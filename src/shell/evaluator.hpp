@@ -168,6 +168,7 @@ class Evaluator {
   bool run_control(const Fields& fields);
   bool run_setting(const Fields& fields);
   void declare(const ShellNode& node);
+  void forget_own_variables();
   void make_local(const std::string& name);
   void declare_one(const std::string& builtin, std::string_view options, const std::string& name);
   void set_options(const Fields& fields);

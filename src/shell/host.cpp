@@ -19,9 +19,11 @@ Absent ShellHost::absence_of(const std::string& name) const {
                "BASH_REMATCH") ||
       name.starts_with("SLURM") || name.ends_with("_VISIBLE_DEVICES"))
     return Absent::unknown;
-  return name.ends_with("PATH") || name.ends_with("FLAGS") || is_among(name, "LD_PRELOAD PS1 ZSH_VERSION")
-             ? Absent::unset
-             : Absent::likely_unset;
+  // Scripts add to these, and often without a default.
+  const bool is_list =
+      name.ends_with("LIBRARY_PATH") || name.ends_with("FLAGS") ||
+      is_among(name, "PATH PYTHONPATH CPATH MANPATH MODULEPATH PKG_CONFIG_PATH CMAKE_PREFIX_PATH LD_PRELOAD");
+  return is_list || is_among(name, "PS1 ZSH_VERSION") ? Absent::unset : Absent::likely_unset;
 }
 
 std::optional<std::string> ShellHost::locate(const Evaluator& shell, const std::string& path) const {

@@ -98,11 +98,12 @@ void ShellState::merge(ShellState other) {
   }
   merge_maps(variables, other.variables, ShellVariable{.has_known_shape = false}, merged_variable);
   merge_maps(functions, other.functions, {},
-             [](ShellFunction one, const ShellFunction& two) { return one == two ? one : ShellFunction{}; });
+             [](const ShellFunction& one, const ShellFunction& two) { return one == two ? one : ShellFunction{}; });
   using Hidden = std::optional<ShellVariable>;
   for (std::size_t level = 0; level < std::min(hidden.size(), other.hidden.size()); ++level) {
-    merge_maps(hidden[level], other.hidden[level], Hidden(ShellVariable::anything()),
-               [](Hidden one, const Hidden& two) { return one == two ? one : Hidden(ShellVariable::anything()); });
+    merge_maps(
+        hidden[level], other.hidden[level], Hidden(ShellVariable::anything()),
+        [](const Hidden& one, const Hidden& two) { return one == two ? one : Hidden(ShellVariable::anything()); });
   }
   arguments = merged_variable(arguments, other.arguments);
   std::erase_if(options, [&](char option) { return !other.options.contains(option); });

@@ -13,6 +13,8 @@ namespace gpuready {
 inline constexpr char unknown_mark = '\x1f';
 inline constexpr char differing_mark = '\x1e';
 inline constexpr const char* unknown_text = "\x1f";
+// All that is known of it is that it is not empty.
+inline constexpr const char* unknown_word = "\x1f\x1d\x1f";
 
 inline bool is_known(std::string_view value) { return value.find_first_of("\x1e\x1f") == std::string_view::npos; }
 inline std::optional<std::string> if_known(std::string_view value) {

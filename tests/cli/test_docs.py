@@ -11,6 +11,19 @@ from tests.support.native import container, link
 from tests.support.running import BINARY, SOURCE, environment_with, run
 
 PAGES = [SOURCE / "README.md", *sorted((SOURCE / "docs").glob("*.md"))]
+# The commands that show a failure, with their exit codes.
+FAILING = {
+    # The made-up PyTorch cannot compute.
+    "gpuready check --deep": 1,
+    "gpuready --node synthetic-new-gpu.json": 1,
+    "gpuready explain slurm-123.out": 1,
+    "gpuready explain recorded-cpu-only.json": 1,
+    "gpuready explain synthetic-new-gpu.json": 1,
+    "gpuready explain synthetic-old-driver.json": 1,
+    "gpuready explain synthetic-hidden-by-local.json": 1,
+    "gpuready explain synthetic-broken-node.json": 3,
+    "gpuready explain synthetic-job.out": 1,
+}
 
 
 def commands_in(page):
@@ -56,10 +69,7 @@ def test_every_command_runs(page, folder):
         if "survey" in command:
             assert "Slurm did not answer" in result.stderr
         else:
-            assert result.returncode == 0 or (result.returncode in (1, 3) and "FAIL" in result.stdout), (
-                command,
-                result.stderr,
-            )
+            assert result.returncode == FAILING.get(command, 0), (command, result.stdout, result.stderr)
 
 
 def test_the_lessons_answers():

@@ -31,6 +31,7 @@ def home(tmp_path_factory):
     write(home / "common.sh", 'use() {\n  local name=${1:-good}\n  source "$HOME/$name/bin/activate"\n}\n')
     write(home / "tools/sinfo", "#!/bin/sh\necho 'gpu*|up|infinite|2|idle|8|1000|gpu:a100:4|n[1-2]|x'\n").chmod(0o755)
     write(home / "tools/scontrol", "#!/bin/sh\necho PartitionName=gpu\n").chmod(0o755)
+    write(home / ".bash_profile", "export PATH=~/old/bin:$PATH\nCHOSEN=~/good\n")
     shutil.copy("/bin/true", home / "tools/wrapper")
     return home
 
@@ -64,6 +65,12 @@ def told(home, body, **options):
         f'MODE=b\ncase "$MODE" in a) {GOOD};; b|c) {OLD};; *) exit 1;; esac',
         'NAMES=(old good)\nsource ~/"${NAMES[1]}"/bin/activate',
         "for name in absent old good; do\n[ -d ~/$name ] || continue\nsource ~/$name/bin/activate\nbreak\ndone",
+        f"{GOOD}\nsource ~/.bash_profile",
+        'source ~/.bash_profile\nsource "${CHOSEN:-$HOME/old}/bin/activate"',
+        f'{GOOD}\nif [ -z "$VIRTUAL_ENV" ]; then {OLD}; fi',
+        f'if [ -z "$VIRTUAL_ENV" ]; then {OLD}; fi',
+        f"{OLD}\npython -c 'import sys' >/dev/null\n{GOOD}",
+        f'{OLD}\nFIRST=$(which python)\n{GOOD}\npython() {{ "$FIRST" "$@"; }}',
         f"pick() {{ {GOOD}; return; {OLD}; }}\npick",
         f'COMMAND="{OLD}"\neval "$COMMAND"',
         'cd ~/old\nsource "$(pwd)/bin/activate"',
@@ -83,6 +90,12 @@ def test_the_verdict_is_about_the_torch_that_bash_gets(home, setup):
     [
         (f'{GOOD}\n{OLD}\nif [ "$SLURM_PROCID" = 0 ]; then deactivate; fi\n{PYTHON}', OPEN * 2),
         ("srun wrapper exec bash -c 'old/bin/python train.py'", OPEN),
+        (f'[ -n "$SLURM_JOB_ID" ] && {OLD}\n{PYTHON}', ["fail arch-not-built"]),
+        (f'main() {{ {OLD}; {PYTHON}; }}\n[[ "${{BASH_SOURCE[0]}}" == "$0" ]] && main', ["fail arch-not-built"]),
+        (f'{OLD}\neval "{PYTHON} --out run_$(date +%s)"', ["fail arch-not-built"]),
+        (f"{GOOD}\nshopt -s expand_aliases\nalias python=~/old/bin/python\n{PYTHON}", OPEN),
+        (f"pick() {{ local -n to=$1; to=good; }}\nV=old\npick V\nsource ~/$V/bin/activate\n{PYTHON}", OPEN * 2),
+        (f"export $(xargs <.env)\nsource ${{VENV_PATH:-~/old}}/bin/activate\n{PYTHON}", OPEN * 2),
         (f"source ~/moved/bin/activate\n{PYTHON}", ["fail script-file-missing"]),
         (f"{GOOD}\nfor gpu in 0 0 0 0 0 0; do OMP_NUM_THREADS=$((++n)) {PYTHON}; done", []),
         (f'[ -n "${{1:-}}" ] || exit 1\n{OLD}\n{PYTHON}', ["fail arch-not-built", *OPEN]),

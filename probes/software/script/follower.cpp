@@ -65,9 +65,9 @@ void follow_script(Files& files, std::string_view text, const Request& request, 
   apply_directives(walk, text);
   JobHost host(walk);
   Evaluator evaluator(host, state_with(walk.setting.variables.values));
+  evaluator.state().variables["SLURM_JOB_ID"] = {.items = {unknown_word}, .is_exported = true};
   evaluator.state().variables.try_emplace("OSTYPE", ShellVariable{.items = {"linux-gnu"}});
-  if (walk.interpreter == "bash")
-    evaluator.state().variables["BASH_VERSION"] = {.items = {formatted("{0}.{0}", unknown_mark)}};
+  if (walk.interpreter == "bash") evaluator.state().variables["BASH_VERSION"] = {.items = {unknown_word}};
   follow_text(walk, evaluator, text);
   if (request.draft) {
     walk.with_setting(evaluator, [&] { activate_for_draft(walk, request.draft->environment); });

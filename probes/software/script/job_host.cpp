@@ -40,6 +40,7 @@ void JobHost::begin_step(const Evaluator& shell) {
 CommandOutcome JobHost::run(Evaluator& shell, const Strings& words) {
   begin_step(shell);
   if (auto answer = ask_conda(shell, words)) return std::move(*answer);
+  if (auto answer = find_on_path(shell, words)) return std::move(*answer);
   const auto typed = as_shell_words(words);
   const bool only_asks = shell.is_in_substitution();
   if (!is_work(typed) && (is_setup(words[0]) || words[0] == "deactivate"))
@@ -64,6 +65,18 @@ std::optional<CommandOutcome> JobHost::ask_conda(Evaluator& shell, const Strings
   walk_->setting.variables.values = shell.state().exported();
   const auto root = walk_->setting.conda_root();
   return root.empty() ? CommandOutcome{} : CommandOutcome{Exit::success, root};
+}
+
+// Only a program that is there gives an answer, since a node may have more.
+std::optional<CommandOutcome> JobHost::find_on_path(const Evaluator& shell, const Strings& words) const {
+  const bool asks =
+      words.size() == 2 ? words[0] == "which" : words.size() == 3 && words[0] == "command" && words[1] == "-v";
+  const auto path = asks ? if_known(shell.value_of("PATH")) : std::nullopt;
+  if (!path || !walk_->shell.is_python_known || !walk_->shell.python_doubt.empty() || !is_known(words.back()) ||
+      shell.state().functions.contains(words.back()))
+    return std::nullopt;
+  const auto program = files().find_program(words.back(), *path);
+  return program ? std::optional(CommandOutcome{Exit::success, *program + "\n"}) : std::nullopt;
 }
 
 CommandOutcome JobHost::set_up(Evaluator& shell, const Strings& words) {
@@ -114,6 +127,8 @@ void JobHost::note_housekeeping(const Evaluator& shell, const Strings& words) {
   const auto inner = unwrapped(typed);
   const auto name = inner.empty() ? "" : name_of(inner.front().text);
   walk.has_made_anything = walk.has_made_anything || is_among(name, "cp mv rsync");
+  if (name == "shopt" && contains(words, "-s") && contains(words, "expand_aliases"))
+    walk.unfollowed("switches on aliases, which are not followed");
   for (const auto& word : is_among(name, "mkdir tee") ? inner.subspan(1) : inner.first(0))
     Walk::note_made(word.text, name == "tee" ? walk.made_files : walk.made_folders);
   if (!is_among(words[0], "cd pushd") || words.size() < 2 || words.back().starts_with('-') || !walk.is_sure) return;
@@ -178,8 +193,12 @@ void JobHost::in_subshell(const std::function<void()>& work) {
 
 Absent JobHost::absence_of(const std::string& name) const {
   const auto usual = ShellHost::absence_of(name);
+  if (usual != Absent::likely_unset) return usual;
   // A step that was not followed may have set it.
-  return walk_->facts.is_uncertain && usual == Absent::likely_unset ? Absent::unknown : usual;
+  if (walk_->facts.is_uncertain) return Absent::unknown;
+  return is_among(name, "VIRTUAL_ENV CONDA_PREFIX") && !walk_->shell.has_read_start_up && !walk_->shell.has_base
+             ? Absent::unset
+             : usual;
 }
 
 bool JobHost::stays_absent(const std::string& path) const {

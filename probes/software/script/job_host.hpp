@@ -23,6 +23,7 @@ class JobHost : public ShellHost {
  private:
   void begin_step(const Evaluator& shell);
   std::optional<CommandOutcome> ask_conda(Evaluator& shell, const Strings& words);
+  [[nodiscard]] std::optional<CommandOutcome> find_on_path(const Evaluator& shell, const Strings& words) const;
   CommandOutcome set_up(Evaluator& shell, const Strings& words);
   CommandOutcome follow_sourced(Evaluator& shell, const std::string& path, const Strings& words);
   void note_housekeeping(const Evaluator& shell, const Strings& words);

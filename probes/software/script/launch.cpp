@@ -7,6 +7,8 @@
 #include "probes/software/command.hpp"
 #include "probes/software/script/container.hpp"
 #include "probes/software/script/setup.hpp"
+#include "python/call.hpp"
+#include "python/imports.hpp"
 #include "shell/containers.hpp"
 
 namespace gpuready {
@@ -156,9 +158,21 @@ bool changes_environment(std::string_view name, Words words) {
          (is_among(name, "uv pixi poetry pdm") && (has_word("sync") || has_word("install") || has_word("add")));
 }
 
+// As in: python -c 'import sys; print(sys.version)'
+bool only_asks_python(Files& files, Words words) {
+  const auto call = read_python_call(mapped(words.subspan(1), &ShellWord::text));
+  if (call.kind != PythonSource::code || !is_known(call.source)) return false;
+  auto imports = imports_of(files, call.source, "");
+  append(imports.sure, imports.possible);
+  return !imports.sure.empty() && std::ranges::all_of(imports.sure, [](const std::string& import) {
+    return is_among(top_module(import), "sys os platform site sysconfig socket time datetime json random");
+  });
+}
+
 void launch_known(Walk& walk, Words words) {
   const auto& typed = words.front().text;
   const auto name = name_of(typed);
+  if (name.starts_with("python") && only_asks_python(walk.files, words)) return;
   if (changes_environment(name, words)) {
     walk.unfollowed("changes the environment as the job runs");
     add_once(walk.changed_environments, walk.prefix());

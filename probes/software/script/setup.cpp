@@ -47,6 +47,11 @@ void source_start_up(Walk& walk, Evaluator& evaluator, const std::string& path) 
   auto& shell = walk.shell;
   const auto found = read_start_up(walk.files, walk.setting.variables, path);
   for (const auto& [name, function] : found.functions) evaluator.state().functions[name] = function;
+  // The system's files may build PATH anew, with programs that are not run here.
+  if (is_under(path, walk.setting.variables["HOME"])) {
+    for (const auto& [name, variable] : found.variables) evaluator.state().variables[name] = variable;
+    walk.setting.variables.values = evaluator.state().exported();
+  }
   shell.has_read_start_up = true;
   // ~/.bashrc did not give this shell its conda, or else these are not the cluster's files.
   const auto& variables = walk.setting.variables;
@@ -118,7 +123,8 @@ void activate(Walk& walk, const Environment& environment) {
 }
 
 void activate_named(Walk& walk, const std::optional<std::string>& name) {
-  if (!name || !walk.is_sure) return walk.unfollowed("activates an environment that only the job can tell");
+  if (!name) return walk.unfollowed("activates an environment that only the job can tell");
+  if (!walk.is_sure) return walk.unfollowed("activates an environment under a condition that only the job can tell");
   if (const auto found = walk.setting.find_environment(*name)) return activate(walk, found->environment);
   walk.missing(*name, formatted("activates {}, which is no environment", shell_word(*name)));
 }
@@ -145,7 +151,7 @@ std::optional<std::string> source(Walk& walk, Evaluator& evaluator, const String
   auto& variables = walk.setting.variables.values;
   const auto& typed = command[1];
   const auto name = name_of(typed);
-  const auto path = is_known(typed) ? locate_sourced(walk, typed) : std::nullopt;
+  auto path = is_known(typed) ? locate_sourced(walk, typed) : std::nullopt;
   const bool exists = path && walk.files.exists(*path);
   const auto argument = command.size() > 2 ? if_known(command[2]) : "base";
   const auto prefix = parent_of(parent_of(path.value_or("")));

@@ -42,12 +42,21 @@ bool prints_conda_hook(const Strings& words) {
 
 StartUp read_start_up(Files& files, const Variables& variables, const std::string& path) {
   StartUpHost host(files);
-  Evaluator shell(host, state_with(variables.values));
+  const auto earlier = state_with(variables.values);
+  Evaluator shell(host, earlier);
   shell.run_script("source " + script_word(path));
   auto found = std::move(host.found);
   found.functions = std::move(shell.state().functions);
   for (const auto* name : {"conda", "mamba", "micromamba"})
     found.sets_up_conda = found.functions.erase(name) > 0 || found.sets_up_conda;
+  for (auto& [name, variable] : shell.state().variables) {
+    if (is_search_path(name) && variable.items.size() == 1)
+      variable.items.front() = known_entries(variable.items.front());
+    const bool is_lost = is_search_path(name) && !variable.has_known_shape;
+    const auto old = earlier.variables.find(name);
+    if (name != "BASH_SOURCE" && !is_lost && (old == earlier.variables.end() || old->second != variable))
+      found.variables.emplace(name, std::move(variable));
+  }
   return found;
 }
 

@@ -10,9 +10,12 @@ struct StartUp {
   // conda's hook does too, since by default it activates base.
   bool activates = false;
   std::map<std::string, ShellFunction> functions;
+  // Those that it changes. A search path has only the entries that are known.
+  std::map<std::string, ShellVariable> variables;
 };
 
-// Its variables are left out: the job inherits those from the shell that submits it.
+// Its modules are left out: the job inherits those from the shell that submits it.
+
 StartUp read_start_up(Files& files, const Variables& variables, const std::string& path);
 
 // As in: conda shell.bash hook
