@@ -27,6 +27,7 @@ struct Pulse {
   std::atomic<bool> is_abandoned = false;
   std::atomic<bool> has_finished = false;
   std::atomic<int> result = -1;
+  std::atomic<int> watchers = 0;
   std::array<char, 512> step{};
 };
 
@@ -100,6 +101,9 @@ void exit_if_stalled(std::chrono::milliseconds patience, std::function<int(const
   own_pulse = make_pulse();
   if (own_pulse == nullptr) return;
   const auto watch = [patience, conclude = std::move(conclude), pulse = own_pulse] {
+    ++pulse->watchers;
+    pulse->watchers.notify_one();
+
     const auto has_ended = [&] {
       std::this_thread::sleep_for(tick);
       return pulse->has_finished.load();
@@ -113,6 +117,8 @@ void exit_if_stalled(std::chrono::milliseconds patience, std::function<int(const
   const HeldSignals held({SIGINT, SIGTERM, SIGHUP, SIGPIPE, SIGXFSZ});
   try {
     std::thread(watch).detach();
+    // A thread takes locks as it starts, and a worker forked just then would find them held for good.
+    own_pulse->watchers.wait(0);
   } catch (const std::system_error&) {
     own_pulse = nullptr;
   }

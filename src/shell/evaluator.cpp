@@ -291,13 +291,12 @@ void Evaluator::run_simple(const ShellNode& node) {
   const auto fields = fields_of(node.words);
   if (fields.words.empty()) {
     // A substitution in a value leaves its own status.
-    const auto earlier = state_.status;
     for (const auto& word : node.assignments) assign_word(word);
     const auto substitutes = [](const ShellWord& word) { return word.text.contains("$(") || word.text.contains('`'); };
-    if (std::ranges::none_of(node.assignments, substitutes))
-      state_.status = Exit::success;
-    else if (state_.status == earlier)
-      state_.status = Exit::likely_success;
+    if (std::ranges::none_of(node.assignments, substitutes)) state_.status = Exit::success;
+    // One in single quotes, or in a default that is not taken, is not run.
+    else if (state_.status == Exit::failure)
+      state_.status = Exit::unknown;
     return;
   }
   // These hold only for the command.

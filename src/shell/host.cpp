@@ -58,6 +58,9 @@ CommandOutcome ShellHost::run(Evaluator& shell, const Strings& words) {
   const bool has_one_operand = operands.size() == 1 && is_known(operands.front()) && !operands.front().ends_with('/') &&
                                !operands.front().empty();
   if (name == "pwd" && words.size() == 1) return printing(shell.value_of("PWD"));
+  if (const auto here = words == Strings{"pwd", "-P"} ? locate(shell, ".") : std::nullopt;
+      here && files().exists(*here))
+    return printing(files().real_path(*here));
   if (name == "uname" && (words.size() == 1 || words == Strings{"uname", "-s"})) return printing("Linux");
   if (name == "dirname" && has_one_operand) return printing(parent_of(operands.front()));
   if (name == "basename" && has_one_operand) return printing(std::string(name_of(operands.front())));

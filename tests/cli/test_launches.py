@@ -71,6 +71,7 @@ def told(home, body, **options):
         f'if [ -z "$VIRTUAL_ENV" ]; then {OLD}; fi',
         f"{OLD}\npython -c 'import sys' >/dev/null\n{GOOD}",
         f'{OLD}\nFIRST=$(which python)\n{GOOD}\npython() {{ "$FIRST" "$@"; }}',
+        'ROOT=$(cd -- ~/old && pwd -P)\nsource "$ROOT/bin/activate"',
         f"pick() {{ {GOOD}; return; {OLD}; }}\npick",
         f'COMMAND="{OLD}"\neval "$COMMAND"',
         'cd ~/old\nsource "$(pwd)/bin/activate"',
@@ -141,3 +142,36 @@ def test_a_site_can_silence_what_job_finds(home):
     site = write(home / "site.toml", "[findings.gpus-unused]\nsilence = true\n")
     assert "gpus-unused" in run(*call, **shell(home)).stderr
     assert "gpus-unused" not in run(call[0], "--config", site, *call[1:], **shell(home)).stderr
+
+
+CONDA_INIT = """__conda_setup="$('{0}/bin/conda' 'shell.bash' 'hook' 2> /dev/null)"
+if [ $? -eq 0 ]; then
+    eval "$__conda_setup"
+else
+    export PATH="{0}/bin:$PATH"
+fi
+"""
+
+
+@pytest.mark.parametrize(
+    ("bashrc", "setup"),
+    [
+        ("", 'eval "$({0}/bin/conda shell.bash hook)"'),
+        ("", CONDA_INIT),
+        (CONDA_INIT, "source ~/.bashrc"),
+        (". {0}/etc/profile.d/conda.sh", "source ~/.bashrc"),
+    ],
+)
+def test_a_shared_conda_is_known_by_the_line_that_sets_it_up(home, folder, bashrc, setup):
+    Environment(folder / "envs/course", conda=True).torch(targets="sm_50")
+    write(folder / "bin/conda", "#!/bin/sh\n").chmod(0o755)
+    write(folder / "etc/profile.d/conda.sh")
+    write(home / ".bashrc", bashrc.format(folder))
+    assert told(home, f"{setup.format(folder)}\nconda activate course\n{PYTHON}") == ["fail arch-not-built"]
+
+
+@pytest.mark.parametrize("bashrc", ["module load pytorch", 'eval "$(pyenv init -)"'])
+def test_a_start_up_file_may_choose_another_python(home, bashrc):
+    write(home / ".bashrc", bashrc)
+    assert told(home, f"{OLD}\nsource ~/.bashrc\n{PYTHON}") == OPEN
+    assert told(home, f"source ~/.bashrc\n{GOOD}\n{PYTHON}") == []

@@ -57,10 +57,14 @@ CommandOutcome JobHost::run(Evaluator& shell, const Strings& words) {
 std::optional<CommandOutcome> JobHost::ask_conda(Evaluator& shell, const Strings& words) {
   if (words[0] == conda_hook) {
     walk_->shell.has_conda = walk_->shell.has_base = true;
+    if (words.size() > 1 && files().exists(words[1]))
+      shell.state().variables["CONDA_EXE"] = {.items = {words[1]}, .is_exported = true};
     return CommandOutcome{Exit::success, ""};
   }
   if (!shell.is_in_substitution()) return std::nullopt;
-  if (prints_conda_hook(words)) return CommandOutcome{Exit::likely_success, conda_hook};
+  if (prints_conda_hook(words))
+    return CommandOutcome{files().is_program(words[0]) ? Exit::success : Exit::likely_success,
+                          formatted("{} {}", conda_hook, script_word(conda_named_by(words)))};
   if (words != Strings{"conda", "info", "--base"}) return std::nullopt;
   walk_->setting.variables.values = shell.state().exported();
   const auto root = walk_->setting.conda_root();

@@ -52,6 +52,10 @@ void source_start_up(Walk& walk, Evaluator& evaluator, const std::string& path) 
     for (const auto& [name, variable] : found.variables) evaluator.state().variables[name] = variable;
     walk.setting.variables.values = evaluator.state().exported();
   }
+  if (!found.conda.empty() && walk.files.exists(found.conda)) {
+    evaluator.state().variables["CONDA_EXE"] = {.items = {found.conda}, .is_exported = true};
+    walk.setting.variables.values["CONDA_EXE"] = found.conda;
+  }
   shell.has_read_start_up = true;
   // ~/.bashrc did not give this shell its conda, or else these are not the cluster's files.
   const auto& variables = walk.setting.variables;
@@ -60,7 +64,8 @@ void source_start_up(Walk& walk, Evaluator& evaluator, const std::string& path) 
       !walk.files.text(path_in(variables["HOME"], ".bashrc"), largest_bashrc_bytes).contains("conda initialize");
   shell.has_conda = shell.has_conda || found.sets_up_conda || is_unexplained;
   shell.has_base = shell.has_base || found.activates;
-  if (found.activates) walk.doubt_python(formatted("{} may have activated another environment", name_of(path)));
+  if (found.activates || found.may_choose_python)
+    walk.doubt_python(formatted("{} may have activated another environment", name_of(path)));
 }
 
 void count_as_active(Walk& walk, const std::string& prefix) {

@@ -23,6 +23,9 @@ class StartUpHost : public ShellHost {
     found.activates = found.activates || is_hook || activates;
     found.sets_up_conda = found.sets_up_conda || defines_conda ||
                           ((activates || is_among(words[0], "module ml")) && has_any("conda,mamba,forge"));
+    found.may_choose_python = found.may_choose_python || has_any("module load,module add,pyenv init") ||
+                              (words[0] == "ml" && words.size() > 1);
+    if (auto conda = defines_conda ? conda_named_by(words) : ""; !conda.empty()) found.conda = std::move(conda);
     if (defines_conda || activates) return {};
     const auto outcome = ShellHost::run(shell, words);
     // These are played, so that a call shows what it asks for.
@@ -38,6 +41,12 @@ class StartUpHost : public ShellHost {
 bool prints_conda_hook(const Strings& words) {
   const auto line = join(words, " ");
   return line.contains(" hook") && line.contains(" shell") && !is_among(words[0], "echo printf alias");
+}
+
+std::string conda_named_by(const Strings& words) {
+  const bool is_sourced = words.size() > 1 && words[1].ends_with("/etc/profile.d/conda.sh");
+  auto program = is_sourced ? tidy_path(words[1] + "/../../../bin/conda") : words[0];
+  return program.starts_with('/') && is_known(program) && name_of(program) == "conda" ? program : "";
 }
 
 StartUp read_start_up(Files& files, const Variables& variables, const std::string& path) {
