@@ -1,6 +1,7 @@
 #include "collect/variables.hpp"
 
 #include <cstdlib>
+#include <span>
 
 #include "base/lists.hpp"
 
@@ -29,6 +30,14 @@ constexpr std::array about_the_job{
     "LOADEDMODULES", "_LMFILES_", "APPTAINER_CONTAINER", "SINGULARITY_CONTAINER", "XDG_CACHE_HOME"};
 // clang-format on
 
+Variables only_named(std::span<const char* const> names, const Variables& variables) {
+  Variables kept;
+  for (const auto* name : names) {
+    if (const auto found = variables.values.find(name); found != variables.values.end()) kept.values.insert(*found);
+  }
+  return kept;
+}
+
 }  // namespace
 
 Variables allowed_variables() {
@@ -41,17 +50,12 @@ Variables allowed_variables() {
   return variables;
 }
 
-Variables allowed_among(Variables variables) {
-  std::erase_if(variables.values, [](const auto& pair) {
-    return !contains(about_software, pair.first) && !contains(about_the_job, pair.first);
-  });
-  return variables;
-}
-
-Variables software_variables(const Variables& variables) {
-  Variables kept = variables;
-  std::erase_if(kept.values, [](const auto& pair) { return !contains(about_software, pair.first); });
+Variables allowed_among(const Variables& variables) {
+  auto kept = only_named(about_software, variables);
+  kept.values.merge(only_named(about_the_job, variables).values);
   return kept;
 }
+
+Variables software_variables(const Variables& variables) { return only_named(about_software, variables); }
 
 }  // namespace gpuready

@@ -195,7 +195,8 @@ void add_launch(Walk& walk, const std::string& target) {
   // A loop over masks or ranks starts the same software each time.
   const auto same = std::ranges::find_if(launches, [&](const SoftwareStart& one) {
     return one.container.empty() &&
-           software_variables(one.variables).values == software_variables(start.variables).values;
+           (one.variables.values == start.variables.values ||
+            software_variables(one.variables).values == software_variables(start.variables).values);
   });
   if (same != launches.end()) {
     start.targets = same->targets;
@@ -213,7 +214,7 @@ void launch(Walk& walk, Evaluator& evaluator, const Strings& command) {
   auto words = unwrapped(all);
   if (const auto call = read_managed_call(words)) words = enter_managed(walk, *call);
   if (words.empty() || is_housekeeping(words.front().text)) return;
-  words = words.subspan(wrapper_length(walk.files, mapped(words, &ShellWord::text), walk.setting.known_variables()));
+  words = words.subspan(wrapper_length(walk.files, mapped(words, &ShellWord::text), walk.setting.variables));
   const auto& typed = words.front().text;
   if (is_known(typed) && words.size() == 2 && is_among(words[1].text, "--version -V")) return;
   if (text_option(words) != words.end()) return enter_shell(walk, evaluator, words);
