@@ -75,7 +75,7 @@ std::optional<Finding> judge_unfound(const Case& context, const Rehearsal& rehea
       .summary = formatted("the command imports {}, which is not installed in {}", *module, python),
       .evidence = {formatted("It was tried, and `import {}` failed: {}", *module, rehearsal.imports.at(*module))},
       .fixes = {advice("Activate the environment that has it, in the job script, before this command."),
-                advice("Or install it in this one, on the login node.")}};
+                advice("Install it in this environment, on the login node.")}};
 }
 
 class Gate {

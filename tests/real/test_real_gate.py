@@ -57,7 +57,11 @@ def test_a_healthy_job_runs(submitted, name):
 @pytest.mark.parametrize(
     ("name", "lost", "told"),
     [
-        ("pip-torch-2.8", "lib/python3*/site-packages/nvidia/cudnn/lib/libcudnn.so.9", "`import torch` failed"),
+        (
+            "pip-torch-2.8",
+            "lib/python3*/site-packages/nvidia/cusparselt/lib/libcusparseLt.so.0",
+            "`import torch` failed",
+        ),
         ("pip-torch-2.8", "lib/python3*/site-packages/torchaudio/lib/libtorchaudio.so", "`import torchaudio` failed"),
         ("conda-openmm", "lib/libOpenMM.so", "`import openmm` failed"),
         ("conda-openmm", "lib/libnvrtc.so.12", "on the GPU failed"),
