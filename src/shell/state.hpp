@@ -10,9 +10,8 @@ namespace gpuready {
 
 // In a value, each of these stands for any text. The first is text that only the job can tell. The second is where the
 // branches of an unknown condition have left different text; in a search path it stands for whole entries.
-inline constexpr char unknown_mark = '\x1f';
-inline constexpr char differing_mark = '\x1e';
 inline constexpr const char* unknown_text = "\x1f";
+inline constexpr char differing_mark = '\x1e';
 // All that is known of it is that it is not empty.
 inline constexpr const char* unknown_word = "\x1f\x1d\x1f";
 
