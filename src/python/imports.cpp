@@ -59,7 +59,7 @@ bool may_redirect_imports(std::string_view line) {
 
 // It may install what is missing, or end a run that needs no more.
 bool may_spare_imports(std::string_view line) {
-  return std::ranges::any_of(words("subprocess. os.system( .system( exit(0) exit() quit()"),
+  return std::ranges::any_of(words("subprocess. .system( exit(0) exit() quit()"),
                              [&](auto sign) { return line.contains(sign); });
 }
 
@@ -111,11 +111,11 @@ std::vector<Statement> statements_in(std::string_view source) {
   for (std::size_t index = 0; index < lines.size(); ++index) {
     const auto& line = lines[index];
     const auto rest = std::span(lines).subspan(index + 1);
-    if (indent_of(line) == 0)
+    if (indent_of(line) == 0) {
       sure_indent = trim(line) == "try:" && passes_errors_on(rest) ? indent_of(rest.front()) : 0;
-    if (indent_of(line) == 0)
       is_run = std::ranges::none_of(std::array{"def ", "async ", "class ", "@", ")", "if __name__"},
                                     [&](const char* start) { return line.starts_with(start); });
+    }
     if (may_redirect_imports(line) || (is_run && may_spare_imports(line))) statements.emplace_back();
     if (is_run && may_extend_path(before(line, "import ")) && !std::exchange(has_lead_ended, true))
       statements.push_back({.ends_lead = true});

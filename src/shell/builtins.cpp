@@ -292,7 +292,7 @@ bool Evaluator::run_builtin(const Fields& fields) {
   } else if (name == "test" || (name == "[" && words.back() == "]")) {
     const auto result =
         fields.is_count_known ? test_words({words.begin() + 1, words.end() - (name == "[" ? 1 : 0)}) : std::nullopt;
-    state_.status = !result ? Exit::unknown : *result ? Exit::success : Exit::failure;
+    state_.status = status_of(result);
   } else {
     return run_control(fields) || run_setting(fields);
   }

@@ -6,10 +6,6 @@
 namespace gpuready {
 namespace {
 
-using Truth = std::optional<bool>;
-
-Truth negated(Truth truth) { return truth ? Truth(!*truth) : truth; }
-
 Truth both(Truth one, Truth other) {
   if (one == false || other == false) return false;
   return one && other ? Truth(true) : std::nullopt;
@@ -65,11 +61,8 @@ std::optional<bool> matches_pattern(const std::string& pattern, const std::strin
 }
 
 std::optional<bool> Evaluator::test_one(const std::string& option, const std::string& operand) {
-  if (option == "-z" || option == "-n") {
-    const auto has_text =
-        operand.find_first_not_of("\x1e\x1f") != std::string::npos ? Truth(true) : negated(are_equal(operand, ""));
-    return option == "-n" ? has_text : negated(has_text);
-  }
+  if (option == "-z") return is_empty_text(operand);
+  if (option == "-n") return negated(is_empty_text(operand));
   if (!is_among(option, "-e -f -d -r -x -s")) return std::nullopt;
   if (operand.empty()) return false;
   const auto path = host_->locate(*this, operand);

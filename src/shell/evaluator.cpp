@@ -33,10 +33,6 @@ std::optional<bool> has_succeeded(Exit status) {
   return std::nullopt;
 }
 
-Exit status_of(std::optional<bool> holds) { return !holds ? Exit::unknown : *holds ? Exit::success : Exit::failure; }
-
-std::optional<bool> opposite(std::optional<bool> holds) { return holds ? std::optional(!*holds) : holds; }
-
 void put_back(ShellState& state, const std::map<std::string, std::optional<ShellVariable>>& hidden) {
   for (const auto& [name, variable] : hidden) {
     if (variable) state.variables[name] = *variable;
@@ -91,7 +87,7 @@ void Evaluator::run(const ShellNode& node) {
   const Override capturing(is_capturing_, is_capturing_ && !node.redirects_output);
   for (const auto& output : node.outputs) tell(EventKind::written, "", text_of(output.raw));
   run_kind(node);
-  if (node.is_negated) state_.status = status_of(opposite(has_succeeded(state_.status)));
+  if (node.is_negated) state_.status = status_of(negated(has_succeeded(state_.status)));
 }
 
 void Evaluator::run_kind(const ShellNode& node) {
@@ -163,7 +159,7 @@ void Evaluator::run_chain(std::span<const ShellNode> chain) {
                          : state_.status == Exit::likely_success ? state_.status
                                                                  : Exit::success;
     choose(
-        follows_success ? succeeded : opposite(succeeded), [&] { run_link(index); }, [&] { state_.status = skipped; });
+        follows_success ? succeeded : negated(succeeded), [&] { run_link(index); }, [&] { state_.status = skipped; });
   }
 }
 
@@ -252,7 +248,7 @@ void Evaluator::repeat_unknown_times(const Work& round) {
 void Evaluator::run_while(const ShellNode& node) {
   const auto goes_on = [&] {
     const auto condition = holds(node.children[0]);
-    return node.kind == NodeKind::while_loop ? condition : opposite(condition);
+    return node.kind == NodeKind::while_loop ? condition : negated(condition);
   };
   in_loop([&](const auto& run_body) {
     auto condition = goes_on();

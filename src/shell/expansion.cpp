@@ -17,11 +17,6 @@ bool makes_other_words(std::string_view text) {
          (after(text, "{").contains('}') && (braced.contains(',') || braced.contains("..")));
 }
 
-std::optional<bool> is_empty_text(std::string_view text) {
-  if (text.find_first_not_of("\x1e\x1f") != std::string_view::npos) return false;
-  return text.empty() ? std::optional(true) : std::nullopt;
-}
-
 // The shortest or the longest start or end that matches is taken off.
 std::string trimmed_by(const std::string& text, const std::string& pattern, bool from_start, bool takes_longest) {
   for (std::size_t step = 0; step <= text.size(); ++step) {

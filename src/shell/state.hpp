@@ -19,11 +19,22 @@ inline bool is_known(std::string_view value) { return value.find_first_of("\x1e\
 inline std::optional<std::string> if_known(std::string_view value) {
   return is_known(value) ? std::optional<std::string>(value) : std::nullopt;
 }
+
+// Nothing where the answer depends on what is not known.
+using Truth = std::optional<bool>;
+inline Truth negated(Truth truth) { return truth ? Truth(!*truth) : truth; }
+inline Truth is_empty_text(std::string_view text) {
+  if (text.find_first_not_of("\x1e\x1f") != std::string_view::npos) return false;
+  return text.empty() ? Truth(true) : std::nullopt;
+}
+
 // A search path without the entries that are not known.
 std::string known_entries(std::string_view path);
 
 // A command that is not a test is taken to succeed, without that being known.
 enum class Exit : std::uint8_t { success, failure, likely_success, unknown };
+
+inline Exit status_of(Truth holds) { return !holds ? Exit::unknown : *holds ? Exit::success : Exit::failure; }
 
 struct ShellVariable {
   // An array's elements, or else its one value. None if it is unset.

@@ -41,13 +41,13 @@ CommandOutcome JobHost::run(Evaluator& shell, const Strings& words) {
   begin_step(shell);
   if (auto answer = ask_conda(shell, words)) return std::move(*answer);
   if (auto answer = find_on_path(shell, words)) return std::move(*answer);
-  const auto typed = as_shell_words(words);
+  const bool does_work = is_work(as_shell_words(words));
   const bool only_asks = shell.is_in_substitution();
-  if (!is_work(typed) && (is_setup(words[0]) || words[0] == "deactivate"))
+  if (!does_work && (is_setup(words[0]) || words[0] == "deactivate"))
     return only_asks ? CommandOutcome{} : set_up(shell, words);
-  if (!is_work(typed) && !only_asks) note_housekeeping(shell, words);
+  if (!does_work && !only_asks) note_housekeeping(shell, words);
   auto outcome = ShellHost::run(shell, words);
-  if (is_work(typed) && !is_known(outcome.output) && (!only_asks || does_work_for_value(*walk_, words))) {
+  if (does_work && !is_known(outcome.output) && (!only_asks || does_work_for_value(*walk_, words))) {
     walk_->setting.variables.values = shell.state().exported();
     in_subshell([&] { launch(*walk_, shell, words); });
   }
