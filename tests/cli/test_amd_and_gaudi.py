@@ -3,6 +3,7 @@
 import struct
 import time
 import zlib
+from pathlib import Path
 from threading import Timer
 
 import pytest
@@ -79,6 +80,18 @@ def test_what_goes_wrong_on_an_amd_node(hip, machine):
     assert hip(LD_LIBRARY_PATH=None).status == "not_checked"
     (machine.root / "dev/kfd").chmod(0)
     assert hip(LD_LIBRARY_PATH=None, ordinary=True).problems == ["fail gpu-not-permitted"]
+
+
+def test_an_absent_runtime_is_not_checked_and_a_broken_one_fails(hip, machine, folder):
+    machine.amd()
+    absent = hip(LD_LIBRARY_PATH=None)
+    assert (absent.problems, absent["matmul-not-run"]["status"]) == ([], "not_checked")
+    assert "Load a ROCm module" in absent.text("matmul-not-run")
+    for library in Path(fake("hip")).glob("libamdhip64*"):
+        write(folder / "rocm" / library.name, "x" * 100)
+    broken = hip(LD_LIBRARY_PATH=folder / "rocm")
+    assert (broken.exit, broken.problems, "matmul-not-run" in broken.codes) == (1, ["fail runtime-missing"], False)
+    assert "libamdhip64 does not load" in broken.text("runtime-missing")
 
 
 def test_a_laptops_amd_graphics_are_no_fault(machine, torch_env):

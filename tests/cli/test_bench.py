@@ -74,6 +74,12 @@ def test_one_wrong_value_fails_and_has_no_time(mode, lost):
     assert "--built-in" in result.text("matmul-wrong")
 
 
+@pytest.mark.parametrize(("cublas", "sides"), [("", {"the CPU", "GPU 0"}), ("spoil=0", {"the CPU"})])
+def test_each_side_whose_products_were_right_is_named(cublas, sides):
+    findings = bench(FAKE_CUBLAS=cublas, **CUDA).json["findings"]
+    assert {f["subject"] for f in findings if (f["status"], f["code"]) == ("pass", "bench-verified")} == sides
+
+
 def test_a_size_that_cannot_fit_is_refused_before_allocating(folder):
     result = run("bench", "--sizes", "64,2048", FAKE_CUDA="free=16", **CUDA)
     assert (result.returncode, result.stdout, "the largest that fits is 1106" in result.stderr) == (2, "", True)

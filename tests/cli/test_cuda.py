@@ -190,6 +190,17 @@ def test_naming_a_gpu_leaves_this_machines_alone(gpu, folder):
     assert not (folder / "log").exists()
 
 
+@pytest.mark.parametrize(
+    ("name", "bad", "good", "told"),
+    [("h100", 470, 535, "It needs driver 5"), ("k80", 535, 470, "ends with driver 470")],
+)
+def test_a_driver_from_before_or_after_the_gpus_time(name, bad, good, told):
+    result = check("--gpu", name, "--driver", bad)
+    assert (result.exit, result.problems) == (1, ["fail driver-lacks-gpu"])
+    assert told in result.text("driver-lacks-gpu")
+    assert check("--gpu", name, "--driver", good).problems == []
+
+
 def test_a_job_without_gpus_touches_none(gpu, folder):
     result = gpu(f"log={folder}/log", SLURM_JOB_ID=7)
     assert "gpu-not-granted" in result.codes
@@ -214,6 +225,13 @@ def test_a_mask_that_means_less_than_it_says(gpu, machine):
     ]
     assert gpu("devices=2", CUDA_VISIBLE_DEVICES="1,0").status == "pass"
     assert gpu("devices=1").problems == ["warn gpu-missing"]
+
+
+def test_a_sound_mask_is_read_back(gpu, machine):
+    machine.nvidia(2)
+    finding = gpu("devices=2", CUDA_VISIBLE_DEVICES="1")["visible-devices"]
+    assert (finding["status"], finding["summary"]) == ("pass", "CUDA_VISIBLE_DEVICES=1 leaves 1 GPU, numbered from 0")
+    assert "visible-devices" not in gpu("devices=2").codes
 
 
 def test_a_login_node_passes_with_or_without_a_libcuda(gpu):

@@ -5,9 +5,10 @@ import tomllib
 
 import pytest
 
-from tests.support.running import BINARY, CODES, SOURCE, environment_with, fake, report, run
+from tests.support.running import BINARY, SOURCE, case_rows, environment_with, fake, report, run
 
 PATTERNS = tomllib.loads((SOURCE / "data/log-patterns.toml").read_text())["pattern"]
+LINES = case_rows("log-lines.tsv")
 NO_KERNEL = "RuntimeError: CUDA error: no kernel image is available for execution on the device"
 TIME_LIMIT = "slurmstepd: error: *** JOB 12 ON g07 CANCELLED AT 2026-01-01T10:00:00 DUE TO TIME LIMIT ***"
 TRACEBACK = 'Traceback (most recent call last):\n  File "train.py", line 3, in <module>\n    step()\n'
@@ -62,12 +63,20 @@ def test_a_message_and_its_line(explain, line, code, status):
     assert "harmless-message" in result.codes
 
 
-def test_every_text_is_found_at_every_alignment(explain):
-    for pattern in PATTERNS:
-        assert pattern["code"] in CODES
-        if pattern.get("kind") not in ("traceback", "proof") and "warn" not in pattern.values():
-            result = explain("".join(f"{'-' * shift}{text} error\n" for text in pattern["texts"] for shift in range(8)))
-            assert f"and {8 * len(pattern['texts']) - 1} more" in result.text(pattern["code"])
+@pytest.mark.parametrize("row", LINES, ids=lambda row: row["code"])
+def test_lines_as_programs_print_them(explain, row):
+    result = explain("starting\n" + row["line"].replace("\\n", "\n") + "\n")
+    assert result[row["code"]]["status"] == row["status"]
+    assert result.problems == ([f"{row['status']} {row['code']}"] if row["status"] in ("warn", "fail") else [])
+
+
+def test_every_code_of_the_table_has_a_line():
+    assert {pattern["code"] for pattern in PATTERNS} - {row["code"] for row in LINES} == set()
+
+
+def test_a_short_text_is_found_at_every_alignment(explain):
+    result = explain("".join(f"{'-' * shift}GPU is lost\n".ljust(32) for shift in range(8)))
+    assert "Line 1, and 7 more" in result.text("gpu-fault")
 
 
 @pytest.mark.parametrize(
@@ -137,7 +146,7 @@ def test_clutter_does_not_disturb_it(explain, log):
 )
 def test_no_cause_is_no_pass(explain, log):
     result = explain(log)
-    assert (result.exit, result.status) == (0, "not_checked")
+    assert (result.exit, result.status, result["log-no-cause"]["subject"]) == (0, "not_checked", "job.out")
 
 
 def test_gpureadys_own_words(explain, torch_env):

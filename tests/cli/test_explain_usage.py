@@ -80,7 +80,9 @@ def test_the_story_and_the_plot(explain, folder):
 
 
 def test_a_busy_gpu_passes(explain):
-    assert explain(usage().replace(", 0 %", ", 55 %")).status == "pass"
+    result = explain(usage().replace(", 0 %", ", 55 %"))
+    assert (result.status, result.codes) == ("pass", ["gpu-worked"])
+    assert "worked for 5 min 0 s of 5 min 0 s (100%)" in result.text("gpu-worked")
 
 
 def test_only_whole_minutes_left(explain):
@@ -88,6 +90,12 @@ def test_only_whole_minutes_left(explain):
     assert gpu["busy"] / (gpu["busy"] + gpu["idle"]) == pytest.approx(0.2)
 
 
-@pytest.mark.parametrize("text", [HEADER, re.sub(r"\d+ %", "[N/A]", usage())])
-def test_no_readings_are_not_idleness(explain, text):
-    assert explain(text).status == "not_checked"
+@pytest.mark.parametrize(
+    ("text", "told"),
+    [(HEADER, "has no readings"), (re.sub(r"\d+ %", "[N/A]", usage()), "has no utilisation for GPU 0")],
+    ids=["header only", "MIG"],
+)
+def test_no_readings_are_not_idleness(explain, text, told):
+    result = explain(text)
+    assert (result.status, result.codes) == ("not_checked", ["usage-unknown"])
+    assert told in result.text("usage-unknown")

@@ -60,6 +60,20 @@ def test_a_sites_cudnn_must_be_no_older(torch_env, folder, version, problems):
     assert check(torch_env.prefix, *A100, LD_LIBRARY_PATH=folder / "cudnn").problems == problems
 
 
+def test_libraries_are_said_to_load_only_if_all_do(torch_env, folder):
+    assert check(torch_env.prefix, *A100)["libraries-load"]["status"] == "pass"
+    assert "libraries-load" not in check(torch_env.prefix, *A100, LD_LIBRARY_PATH=old_toolkit(folder)).codes
+
+
+def test_a_cudnn_that_has_dropped_the_gpu(torch_env):
+    link(torch_env.site / "nvidia/cudnn/lib/libcudnn_graph.so.9", code=container("sm_75 sm_80 sm_90"))
+    torch_env.record("nvidia-cudnn-cu12", "9.1.0.70", "nvidia/cudnn")
+    result = check(torch_env.prefix, "--gpu", "v100", "--driver", "550")
+    assert (result.exit, result.problems) == (0, ["warn library-lacks-gpu"])
+    assert "holds sm_75, sm_80, sm_90" in result.text("library-lacks-gpu")
+    assert check(torch_env.prefix, *A100).problems == []
+
+
 def test_an_extension_for_another_torch(torch_env):
     torch_env.extension(
         "flash_attn", symbol="_ZN3c105ErrorC2ENS_14SourceLocationENSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEE"

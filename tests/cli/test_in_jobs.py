@@ -157,6 +157,17 @@ def test_survey_visits_each_kind_and_publishes(slurm, node, folder, torch_env):
     assert len(json.loads((folder / "profile.json").read_text())["nodes"]) == 3
 
 
+def test_survey_passes_only_a_node_that_it_reached(slurm, node):
+    variables = node | {"FAKE_CUDA": "devices=4 name=V100 capability=70"}
+    reached = slurm.report("survey", "-p", "legacy", **variables)
+    assert (reached.status, reached.codes, reached["node-works"]["subject"]) == ("pass", ["node-works"], "old01")
+    slurm.run("scontrol", "update", "node=old01", "state=drain", "reason=repair")
+    drained = slurm.report("survey", "-p", "legacy", **variables)
+    slurm.run("scontrol", "update", "node=old01", "state=resume")
+    assert (drained.exit, drained.status, drained.codes) == (0, "not_checked", ["node-not-surveyed"])
+    assert "old01 takes no jobs" in drained.text("node-not-surveyed")
+
+
 def test_survey_finds_broken_drifting_and_silent_nodes(slurm, node, folder):
     quirks = "case $SLURMD_NODENAME in gpu01) FAKE_CUDA+=' compute=nothing';; gpu02) FAKE_CUDA+=' version=12020';; cpu01) exit;; esac"
     result = slurm.report(

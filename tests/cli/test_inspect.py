@@ -51,6 +51,14 @@ def test_a_link_stub_gives_no_false_pass_and_the_toolkit_is_known_without_ptx():
     )
 
 
+def test_a_program_that_only_calls_cuda_fits_any_gpu(folder):
+    runtime = link(folder / "libcudart.so.12", defines=["cudaMalloc"])
+    program = link(folder / "solver", program=True, uses=["cudaMalloc"], needs=[runtime], runpath="$ORIGIN")
+    result = check(program, "--gpu", "t4", "--gpu", "b200", "--driver", "580")
+    assert (result.status, result["no-device-code"]["status"], "arch-built" in result.codes) == ("pass", "pass", False)
+    assert "no-device-code" not in check(NVCC / "libstubs.so", "--gpu", "l40s", "--driver", "580").codes
+
+
 @pytest.mark.parametrize("flags", ["rcs", "rcsT"])
 def test_archives(folder, flags):
     members = [

@@ -197,6 +197,14 @@ def test_the_tutorials_mask_on_a_node_that_is_not_here():
     assert "| xpu:0 |   -   | |   -   | xpu:1 |" in run("map", *node, ZE_AFFINITY_MASK="0,3").stdout
 
 
+@pytest.mark.parametrize(("mask", "told", "devices"), [("0,9", '"9" is dropped', 1), ("0,1x", '"1x" is read as 1', 2)])
+def test_a_mask_that_the_driver_reads_otherwise(mask, told, devices):
+    result = report("map", "--cards", 2, ZE_AFFINITY_MASK=mask)
+    assert (result.problems, len(result.json["devices"])) == (["warn affinity-mask-misread"], devices)
+    assert told in result.text("affinity-mask-misread")
+    assert report("map", "--cards", 2, ZE_AFFINITY_MASK="0,1").problems == []
+
+
 @pytest.mark.parametrize("mask", ["all", ",", "0.x", "9" * 5000, "\x1b[2J", "$(id)", "0," * 30000 + "x", "-", "."])
 def test_no_mask_crashes_gpuready(mask):
     for result in report("map", "--cards", 2, ZE_AFFINITY_MASK=mask), check(ZE_AFFINITY_MASK=mask):

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.environments import write
-from tests.support.native import compiles
+from tests.support.native import compiles, link
 from tests.support.running import fake, report, run
 
 TWO_GPUS = {"LD_LIBRARY_PATH": fake("cuda"), "FAKE_CUDA": "devices=2"}
@@ -52,6 +52,15 @@ def test_one_table_with_numa_nodes_and_near_cores(topology):
     ]
     assert "  cuda:0  0     0     0000:1a:00.0  1     1024" in run("map", **TWO_GPUS, **topology).stdout
     assert [device["name"] for device in report("map", **topology).json["devices"]] == ["A100", "A100"]
+
+
+def test_the_devices_are_listed_even_if_hwloc_fails(folder, topology):
+    source = "int hwloc_topology_init(void **topology) { return -1; }"
+    hwloc = link(folder / "hwloc/libhwloc.so.15", source=source)
+    result = report("map", **TWO_GPUS | {"LD_LIBRARY_PATH": f"{fake('cuda')}:{hwloc.parent}"})
+    assert (result.exit, result["locality-unknown"]["status"], len(result.json["devices"])) == (0, "not_checked", 2)
+    assert "hwloc_topology_init failed" in result.text("locality-unknown")
+    assert "locality-unknown" not in report("map", **TWO_GPUS, **topology).codes
 
 
 def test_cards_keep_their_numbers_under_a_mask(machine):

@@ -1,14 +1,15 @@
-"""HTML and Markdown, and environments that others are to use."""
+"""HTML and Markdown, environments that others are to use, and the pages of the codes."""
 
 import html.parser
 import os
+import re
 import shutil
 import subprocess
 
 import pytest
 
 from tests.support.environments import Environment, write
-from tests.support.running import BINARY, check, environment_with, fake, run
+from tests.support.running import BINARY, CODES, SOURCE, check, environment_with, fake, run
 
 HOSTILE = "<img src=x onerror=\"document.title='owned'\">|`[a](b)`&amp;"
 
@@ -121,3 +122,11 @@ def test_a_disk_that_is_nearly_full(torch_env, folder):
         text=True,
     ).stdout.split("THEN")
     assert ("disk-full" in before, "WARN  disk-full" in after) == (False, True)
+
+
+def test_every_code_with_a_page_is_named_in_a_test():
+    paths = [path for name in ("cli", "unit", "cases") for path in (SOURCE / "tests" / name).rglob("*")]
+    texts = [path.read_text() for path in paths if path.suffix in (".py", ".cpp", ".hpp", ".tsv")]
+    assert CODES
+    # As whole words, since some codes begin with another.
+    assert CODES - {word for text in texts for word in re.findall(r"[\w-]+", text)} == set()

@@ -143,6 +143,20 @@ def test_compare_two(save, env):
     )
 
 
+@pytest.mark.parametrize(
+    ("versions", "code", "told"),
+    [
+        ([12040, 12080], "reports-differ", "driver: for CUDA 12.4 -> for CUDA 12.8"),
+        ([12020, 12040, 12080], "reports-differ", "driver: 3 different values"),
+        ([12040, 12080, 12040], "odd-one-out", "1.json stands apart"),
+    ],
+)
+def test_only_a_majority_makes_an_odd_one_out(save, versions, code, told):
+    paths = [save(f"{index}.json", cuda=f"version={version}") for index, version in enumerate(versions)]
+    result = report("compare", *paths)
+    assert (result.exit, result.problems, told in result.text(code)) == (0, [f"warn {code}"], True)
+
+
 def test_compare_a_class(save, folder, torch_env):
     cpu_only = Environment(folder / "cpu")
     cpu_only.torch("2.5.1+cpu", cuda=None)

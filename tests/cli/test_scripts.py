@@ -1,15 +1,25 @@
 """Job scripts, modules and configuration, with no controller."""
 
+import shutil
 from pathlib import Path
 
 import pytest
 
 from tests.cli.test_frameworks import old_toolkit
 from tests.support.environments import Environment, write
-from tests.support.running import check, report, run
+from tests.support.running import SOURCE, check, report, run
 
 LMOD = Path("/usr/share/lmod/lmod/libexec/lmod")
 HEAD = "#!/bin/bash\n#SBATCH --gres=gpu:a100:1\n"
+
+
+def cluster(folder, partition="up", nodes="idle", release="24.05.4"):
+    """The variables of a login node whose sinfo tells of two A100 nodes."""
+    row = f"main*|{partition}|infinite|2|{nodes}|8|64000|gpu:a100:4|n[1-2]|(null)"
+    script = f"#!/bin/sh\nif [ $1 = -V ]; then echo slurm {release}; else echo '{row}'; fi\n"
+    write(folder / "bin/sinfo", script).chmod(0o755)
+    write(folder / "bin/scontrol", "#!/bin/sh\n").chmod(0o755)
+    return {"PATH": f"{folder}/bin:/usr/bin"}
 
 
 @pytest.mark.parametrize(
@@ -52,6 +62,22 @@ def test_commands(folder, body, problems):
 )
 def test_lines_from_guides(folder, line, problems):
     assert check(write(folder / "job.sh", f"#!/bin/bash\n{line}\n./run\n")).problems == problems
+
+
+@pytest.mark.parametrize(
+    ("line", "variables", "told"),
+    [
+        ("#SBATCH --gres=gpu:a100:2", {}, "overridden by line 3: --gres=gpu:a100:2"),
+        ("#SBATCH --gpus-per-node=2", {}, "other GPUs than --gres"),
+        ("", {"SBATCH_GRES": "gpu:a100:4"}, "SBATCH_ variable: --gres=gpu:a100:4"),
+        ("#SBATCH --gres=gpu:a100:1", {}, None),
+        ("#SBATCH --gpus-per-node=1", {}, None),
+    ],
+)
+def test_a_directive_that_loses_to_another(folder, line, variables, told):
+    result = check(write(folder / "job.sh", f"{HEAD}{line}\n./run\n"), **variables)
+    assert result.problems == (["warn directive-overridden"] if told else [])
+    assert not told or told in result.text("directive-overridden")
 
 
 @pytest.mark.parametrize(
@@ -164,6 +190,49 @@ def test_spellings(folder, torch_env, gres, features, expected):
     result = check(torch_env.prefix, PATH=f"{folder}:/usr/bin")
     assert [model["capability"] for row in result.json["partitions"] for model in row["models"]] == expected
     assert ("gpu-ambiguous" in result.codes) == (not expected or "12.0" in expected)
+
+
+@pytest.mark.parametrize(
+    ("partition", "nodes", "code", "status", "told"),
+    [
+        ("up", "idle", "request-fits", "pass", "main can give 1 a100 GPU"),
+        ("up", "allocated", "request-fits", "pass", "main can give 1 a100 GPU"),
+        ("up", "drained", "nodes-unavailable", "fail", "every node of main that fits is drained or down"),
+        ("down", "idle", "nodes-unavailable", "fail", "the partition main is down"),
+    ],
+)
+def test_busy_nodes_will_start_a_job_and_drained_ones_will_not(folder, partition, nodes, code, status, told):
+    result = check(write(folder / "job.sh", f"{HEAD}hostname\n"), **cluster(folder, partition, nodes))
+    assert (result.status, result[code]["status"], told in result.text(code)) == (status, status, True)
+
+
+def test_getaddrs_needs_a_recent_slurm(folder):
+    line = "export MASTER_ADDR=$(scontrol getaddrs $SLURM_NODELIST | head -n1 | awk -F ':' '{print $2}')"
+    script = write(folder / "job.sh", f"{HEAD}{line}\nsrun ./run\n")
+    result = check(script, **cluster(folder, release="23.02.7"))
+    assert result.problems == ["fail master-address-empty"]
+    assert "scontrol show hostnames" in result.text("master-address-empty")
+    assert check(script, **cluster(folder, release="23.11.0")).problems == []
+
+
+@pytest.mark.parametrize(("text", "reason"), [(None, "does not exist"), ("", "is empty"), ("nodes", "is not JSON")])
+def test_a_bad_profile_is_named_and_left_out(folder, torch_env, text, reason):
+    site = write(folder / "site.toml", 'profile = "profile.json"\n')
+    if text is not None:
+        write(folder / "profile.json", text)
+    result = check(torch_env.prefix, "--config", site, **cluster(folder))
+    assert (result.exit, result["profile-unreadable"]["status"]) == (0, "not_checked")
+    assert (f"profile.json {reason}" in result.text("profile-unreadable"), "arch-built" in result.codes) == (True, True)
+    shutil.copy(SOURCE / "tests/fixtures/formats/profile-1.json", folder / "profile.json")
+    assert "profile-unreadable" not in check(torch_env.prefix, "--config", site, **cluster(folder)).codes
+
+
+def test_a_silenced_failure_is_no_pass(folder, torch_env):
+    site = write(folder / "site.toml", "[findings.arch-not-built]\nsilence = true\n")
+    result = check(torch_env.prefix, "--gpu", "rtx5090", "--driver", 570, "--config", site)
+    assert (result.exit, result.problems, result["failure-silenced"]["status"]) == (0, [], "not_checked")
+    assert "silences arch-not-built" in result.text("failure-silenced")
+    assert check(torch_env.prefix, "--gpu", "a100", "--driver", 570, "--config", site).status == "pass"
 
 
 def test_configuration(folder, torch_env):
