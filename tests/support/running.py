@@ -103,11 +103,20 @@ class Report:
         return f"exit {self.exit}: " + json.dumps([f for f in self.json["findings"] if f["status"] != "pass"], indent=1)
 
 
+def keep_if_asked(document: dict[str, Any]) -> None:
+    """With GPUREADY_KEEP_REPORTS, each report goes to that folder, so that two builds can be compared."""
+    if folder := os.environ.get("GPUREADY_KEEP_REPORTS"):
+        test = re.sub(r"\W+", "-", os.environ["PYTEST_CURRENT_TEST"])[:200]
+        with (Path(folder) / f"{test}.jsonl").open("a") as reports:
+            print(json.dumps(document), file=reports)
+
+
 def report(command: str, *arguments: object, **options: Any) -> Report:
     """The JSON report, after checking what is promised of every report."""
     result = run(command, "--format", "json", *arguments, **options)
     assert result.stdout, result.stderr
     document = json.loads(result.stdout)
+    keep_if_asked(document)
     for finding in document["findings"]:
         assert finding["code"] in CODES or finding["code"].startswith("site-")
         assert finding["status"] not in ("warn", "fail") or finding["fixes"], finding
