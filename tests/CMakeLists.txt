@@ -45,6 +45,12 @@ if(EXISTS "${PROJECT_SOURCE_DIR}/.deps/hip/usr/include/hsakmt.h")
 endif()
 fake_library(slow_files slow_files.so fakes/slow_files.cpp)
 
+# gpuready with one more vendor and one more scheduler. Its own list takes the place of the library's.
+list_plugins("${CMAKE_CURRENT_BINARY_DIR}/plugins.cpp" ${plugins} acme toy)
+add_executable(gpuready_made_up made_up/acme/vendor.cpp made_up/toy/scheduler.cpp "${CMAKE_CURRENT_BINARY_DIR}/plugins.cpp")
+target_compile_options(gpuready_made_up PRIVATE -O0)
+target_link_libraries(gpuready_made_up PRIVATE gpuready_cli)
+
 add_executable(bare_cuda hardware/bare_cuda.cpp)
 target_link_libraries(bare_cuda PRIVATE ${CMAKE_DL_LIBS})
 

@@ -7,6 +7,7 @@
 #include "base/paths.hpp"
 #include "base/process.hpp"
 #include "facts/codec.hpp"
+#include "model/plugins.hpp"
 
 namespace gpuready {
 namespace {
@@ -16,8 +17,8 @@ bool starts_like_an_image(const std::string& path) {
   return !start || start->contains("SIF_MAGIC") || start->contains("hsqs");
 }
 
-std::expected<Snapshot, std::string> look_inside(const ContainerCall& call, const std::string& orders,
-                                                 const Request& request) {
+std::expected<Case, std::string> look_inside(const ContainerCall& call, const std::string& orders,
+                                             const Request& request) {
   if (call.image.contains("://") && !call.image.starts_with("instance://"))
     return std::unexpected("it is not a local file, and gpuready pulls no image");
   Files files;
@@ -40,9 +41,9 @@ std::expected<Snapshot, std::string> look_inside(const ContainerCall& call, cons
     return std::unexpected(
         formatted("{} ended with status {}. {}", name_of(command[0]), ended->status, ended->last_words()));
   }
-  Snapshot snapshot;
-  decode_into(snapshot, after(ended->output, inside_marker));
-  return snapshot;
+  Case inside;
+  decode_into(inside, after(ended->output, inside_marker));
+  return inside;
 }
 
 }  // namespace
@@ -58,8 +59,10 @@ ContainerCall call_for_image(const std::string& image, const Request& request, b
   const bool has_apptainer = Files().find_program("apptainer", request.variables["PATH"]).has_value();
   ContainerCall call{.launcher = {has_apptainer ? "apptainer" : "singularity", "exec"},
                      .image = image.starts_with('-') ? "./" + image : image};
-  for (const auto& [file, option] : {std::pair("/dev/nvidiactl", "--nv"), std::pair("/dev/kfd", "--rocm")}) {
-    if (with_devices && access(request.system_path(file).c_str(), F_OK) == 0) call.launcher.emplace_back(option);
+  for (const auto& vendor : vendors()) {
+    if (with_devices && !vendor.driver_file.empty() &&
+        access(request.system_path(vendor.driver_file).c_str(), F_OK) == 0)
+      call.launcher.emplace_back(vendor.container_option);
   }
   return call;
 }
@@ -67,23 +70,31 @@ ContainerCall call_for_image(const std::string& image, const Request& request, b
 Probe container_probe(const ContainerCall& call, const std::string& orders) {
   const auto collect = [=](const Request& request, Reporter& reporter) {
     reporter.step("starting " + call.image);
-    reporter.publish({.context = {.container = ContainerFacts{.image = call.image, .error = "it did not answer"}}});
+    reporter.publish({.launch = {.container = ContainerFacts{.image = call.image, .error = "it did not answer"}}});
     if (Files().is_regular(call.image) && call.image.ends_with(".sif") && !starts_like_an_image(call.image))
-      return reporter.publish({.software = SoftwareFacts{
-                                   .bad_inputs = {{call.image, "is no container image: it does not start like one"}}}});
+      return reporter.publish(
+          {.launch = {.software = SoftwareFacts{
+                          .bad_inputs = {{call.image, "is no container image: it does not start like one"}}}}});
     auto inside = look_inside(call, orders, request);
     if (!inside)
-      return reporter.publish({.context = {.container = ContainerFacts{.image = call.image, .error = inside.error()}}});
+      return reporter.publish({.launch = {.container = ContainerFacts{.image = call.image, .error = inside.error()}}});
     inside->node.host.reset();
-    if (inside->software) {
-      for (auto& software : inside->software->targets) software.image = call.image;
+    inside->node.limits.reset();
+    inside->node.dead_roots.reset();
+    auto& launch = inside->launch();
+    if (launch.software) {
+      for (auto& software : launch.software->targets) software.image = call.image;
     }
-    inside->context = {.toolkit = inside->context.toolkit,
-                       .command = inside->context.command,
-                       .container = ContainerFacts{.image = call.image, .variables = inside->context.variables}};
-    reporter.publish(*inside);
+    launch.modules.reset();
+    launch.launcher.reset();
+    launch.container = ContainerFacts{.image = call.image, .variables = std::exchange(launch.variables, {})};
+    reporter.publish({inside->node, launch});
   };
-  return {.name = "container", .collect = collect, .starts_programs = true};
+  return {.name = "container",
+          .collect = collect,
+          .starts_programs = true,
+          .reads_launch = true,
+          .subject = join(call.command, "\n")};
 }
 
 }  // namespace gpuready

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "collect/benchmark.hpp"
+#include "probes/cuda/facts.hpp"
 
 namespace gpuready {
 

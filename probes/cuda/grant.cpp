@@ -10,22 +10,19 @@
 #include "probes/cuda/driver_api.hpp"
 
 namespace gpuready {
-namespace {
-constexpr const char* mask_name = "CUDA_VISIBLE_DEVICES";
-}
 
-bool is_cuda_unconfined(const SharedLibrary& library, const CudaFacts& facts, const Variables& variables,
+bool is_cuda_unconfined(const SharedLibrary& library, const CudaFacts& facts, const Request& request,
                         Reporter& reporter) {
-  if (!is_held_to_grant(variables) || keeps_to_grant(variables, mask_name)) return false;
-  if (!facts.gpu_files.empty()) return opens_beyond_grant(facts.gpu_files, variables);
+  if (!request.job.is_held_to_grant() || request.job.allows(request.variables[cuda_mask])) return false;
+  if (!facts.gpu_files.empty()) return opens_beyond_grant(facts.gpu_files, request.job);
   // Some sandboxes show no device files. Under a cgroup the granted GPUs count from 0, so the last of Slurm's numbers
   // means nothing to the driver. It reads the mask once, which takes another process to ask.
-  const auto allowed = grant_of(variables).allowed;
+  const auto& allowed = request.job.grant.allowed;
   if (allowed.empty()) return true;
   const pid_t child = fork();
   if (child == 0) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
-    setenv(mask_name, std::to_string(std::ranges::max(allowed)).c_str(), 1);
+    setenv(cuda_mask, std::to_string(std::ranges::max(allowed)).c_str(), 1);
     const Driver driver(library, reporter);
     int count = 0;
     _exit(!driver.attempt(cuda::init, 0) && !driver.attempt(cuda::device_get_count, &count) && count == 1 ? 0 : 1);
@@ -35,7 +32,7 @@ bool is_cuda_unconfined(const SharedLibrary& library, const CudaFacts& facts, co
 }
 
 Reach cuda_reach(const CudaFacts& facts, const Variables& variables, bool is_unconfined) {
-  const auto items = words(variables[mask_name], ",");
+  const auto items = words(variables[cuda_mask], ",");
   const auto card_of = [&](const CudaDevice& device) -> std::optional<int> {
     if (const auto* known = find_by(facts.kernel_gpus, device.address, &KernelGpu::address))
       return static_cast<int>(known - facts.kernel_gpus.data());
@@ -45,7 +42,7 @@ Reach cuda_reach(const CudaFacts& facts, const Variables& variables, bool is_unc
   // Slurm numbers MIG instances, which have no card of their own.
   const bool has_instances =
       std::ranges::any_of(*facts.devices, [](const CudaDevice& device) { return device.name.contains("MIG"); });
-  return {.mask_name = mask_name,
+  return {.mask_name = cuda_mask,
           .cards = mapped(*facts.devices, card_of),
           .is_unconfined = is_unconfined && !has_instances};
 }

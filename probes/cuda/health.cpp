@@ -66,7 +66,7 @@ HealthReader::HealthReader(Reporter& reporter) : reporter_(&reporter) {
   const Driver nvml(*library, reporter, Step::beside);
   error_ = nvml.attempt(nvml::init);
   reporter.end_steps(Step::beside);
-  if (!error_) nvml_ = nvml;
+  if (!error_) nvml_ = nvml.as_monitor();
 }
 
 bool HealthReader::read_at_rest(const CudaDevice& device) {
@@ -122,9 +122,8 @@ void HealthReader::read_all() {
 void HealthReader::publish() {
   const std::scoped_lock lock(mutex_);
   using Seen = Observed<std::vector<GpuHealth>>;
-  reporter_->publish({.node = {.health = error_ ? Seen(*error_) : Seen(mapped(gpus_, [](const auto& gpu) {
-                                 return gpu.second.second;
-                               }))}});
+  reporter_->publish_own(
+      HealthFacts{error_ ? Seen(*error_) : Seen(mapped(gpus_, [](const auto& gpu) { return gpu.second.second; }))});
 }
 
 }  // namespace gpuready

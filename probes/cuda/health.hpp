@@ -1,6 +1,8 @@
 #pragma once
 
 #include "collect/vendor_calls.hpp"
+#include "probes/cuda/facts.hpp"
+#include "probes/cuda/health_facts.hpp"
 
 namespace gpuready {
 

@@ -2,6 +2,7 @@
 
 #include "base/files.hpp"
 #include "collect/probe.hpp"
+#include "probes/cuda/facts.hpp"
 
 namespace gpuready::cuda {
 

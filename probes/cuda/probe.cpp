@@ -170,31 +170,31 @@ void collect_cuda(const Request& request, Reporter& reporter) {
     });
   }
   Files files;
-  Snapshot snapshot;
+
   reporter.step("reading /proc/driver/nvidia");
-  auto& facts = snapshot.node.cuda.emplace(cuda::read_kernel_module(files, request));
-  reporter.publish(snapshot);
+  auto facts = cuda::read_kernel_module(files, request);
+  reporter.publish_own(facts);
   reporter.step("reading the toolkit's version");
-  snapshot.context.toolkit = find_toolkit(files, request.variables);
-  reporter.publish(snapshot);
+  facts.toolkit = find_toolkit(files, request.variables);
+  reporter.publish_own(facts);
   const auto library = open_vendor_library(std::array{"libcuda.so.1"}, reporter, facts.library);
   // Only a driver's own file is named for its release.
   if (facts.library && facts.library->release < Version(100)) facts.library.value->release.reset();
-  reporter.publish(snapshot);
+  reporter.publish_own(facts);
   if (!library) return;
 
   const Driver driver(*library, reporter);
   int number = 0;
   const auto error = driver.attempt(cuda::driver_get_version, &number);
   facts.driver_cuda = error ? Observed<Version>(*error) : Version::from_cuda_number(number);
-  reporter.publish(snapshot);
+  reporter.publish_own(facts);
 
-  const bool is_unconfined = request.may_compute() && is_cuda_unconfined(*library, facts, request.variables, reporter);
+  const bool is_unconfined = request.may_compute() && is_cuda_unconfined(*library, facts, request, reporter);
   std::optional<HealthReader> health;
   side_by_side({[&] {
                   facts.devices = start_driver(driver);
                   reporter.end_steps();
-                  reporter.publish(snapshot);
+                  reporter.publish_own(facts);
                 },
                 [&] {
                   if (request.may_compute()) health.emplace(reporter);
@@ -202,7 +202,7 @@ void collect_cuda(const Request& request, Reporter& reporter) {
   if (!facts.devices) {
     reporter.step("the search for another libcuda");
     facts.hidden_library = find_other_libcuda(files, *facts.library, request.variables);
-    reporter.publish(snapshot);
+    reporter.publish_own(facts);
   }
   if (!health) return;
   if (facts.devices && !facts.devices->empty()) {

@@ -7,6 +7,7 @@
 #include "base/paths.hpp"
 #include "base/process.hpp"
 #include "collect/matmul.hpp"
+#include "model/plugins.hpp"
 #include "probes/frameworks/rehearsal.hpp"
 
 namespace gpuready {
@@ -98,17 +99,18 @@ Probe framework_probe(const std::string& name, const Environment& environment, c
     for (const auto& [variable, value] : environment.activation.values) variables[variable] = value;
     variables.merge(modest_framework_settings());
     if (!on_devices) {
-      for (const auto* mask : {"CUDA_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES"}) variables[mask] = "-1";
-      variables["ONEAPI_DEVICE_SELECTOR"] = "!*:gpu";
+      for (const auto& vendor : vendors()) {
+        if (!vendor.hiding.empty()) variables[std::string(before(vendor.hiding, "="))] = after(vendor.hiding, "=");
+      }
       variables["JAX_PLATFORMS"] = "cpu";
     }
     const auto ended = run_program(invocation);
     auto trial =
         ended ? read_answer(*ended, problem) : FrameworkTrial{.failed_in = "starting Python", .error = ended.error()};
     trial.package = package;
-    reporter.publish({.frameworks = {{name, trial}}});
+    reporter.publish({.launch = {.frameworks = {{name, trial}}}});
   };
-  return {.name = name, .collect = collect, .starts_programs = true};
+  return {.name = name, .collect = collect, .starts_programs = true, .subject = environment.python};
 }
 
 }  // namespace gpuready

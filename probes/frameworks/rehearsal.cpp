@@ -92,10 +92,10 @@ Probe rehearsal_probe(const CommandFacts& command, const RehearsalPlan& plan) {
     reporter.step(command.python.empty() ? "a trial of the program's libraries" : "a trial of the command's imports");
     Invocation invocation;
     for (const auto& name : request.removed_variables) invocation.variables[name] = std::nullopt;
-    reporter.publish({.rehearsal = command.python.empty() ? rehearse_loading(command, invocation)
-                                                          : rehearse_python(command, plan, invocation)});
+    reporter.publish({.launch = {.rehearsal = command.python.empty() ? rehearse_loading(command, invocation)
+                                                                     : rehearse_python(command, plan, invocation)}});
   };
-  return {.name = "rehearsal", .collect = collect, .starts_programs = true};
+  return {.name = "rehearsal", .collect = collect, .starts_programs = true, .sharing = Sharing::by_software};
 }
 
 }  // namespace gpuready

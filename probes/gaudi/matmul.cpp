@@ -25,11 +25,11 @@ b = torch.tensor(rows(2048, 64, 32), dtype=torch.float32).to("hpu")
 print("\ngpuready product", *(float(value) for row in (a @ b).cpu().tolist() for value in row), flush=True)
 )";
 
-void run_child(const Request& request, const GaudiCard& card, Trial& trial) {
+void run_child(const std::string& python, const GaudiCard& card, Trial& trial) {
   const auto problem = MatmulProblem<float>::of_small_integers(trial.seed);
   const auto module = std::to_string(card.module.value_or(card.index));
   // With HLS_MODULE_ID alone, PyTorch takes any free card if that one is busy.
-  Invocation invocation{.command = {request.python, "-B", "-c", script},
+  Invocation invocation{.command = {python, "-B", "-c", script},
                         .variables = {{"HLS_MODULE_ID", module},
                                       {"HABANA_VISIBLE_MODULES", module},
                                       {"LOCAL_RANK", std::nullopt},
@@ -54,13 +54,12 @@ void run_child(const Request& request, const GaudiCard& card, Trial& trial) {
 
 }  // namespace
 
-void collect_gaudi_trials(const Request& request, Reporter& reporter) {
-  const auto& cards = request.gaudi_cards;
+void collect_gaudi_trials(const std::string& python, const std::vector<GaudiCard>& cards, Reporter& reporter) {
   const auto trials = mapped(
       cards, [](const GaudiCard& card) { return Trial{.device = card.module.value_or(card.index), .units = 1}; });
   const auto run = [&](Trial& trial, std::size_t index) {
     reporter.step("the matmul through habana_frameworks", trial.device);
-    run_child(request, cards[index], trial);
+    run_child(python, cards[index], trial);
   };
   // Closing a card resets it, and the job cannot take it until that is over.
   const auto wait_for_reset = [&](std::size_t index) {

@@ -7,17 +7,17 @@
 namespace gpuready {
 namespace {
 
-struct Layout {
+struct SysfsLayout {
   const char* sysfs;
   const char* prefix;
   const char* devices;
 };
 
 // Older drivers have a class of their own.
-constexpr std::array layouts{Layout{"/sys/class/accel", "accel", "/dev/accel"},
-                             Layout{"/sys/class/habanalabs", "hl", "/dev"}};
+constexpr std::array layouts{SysfsLayout{"/sys/class/accel", "accel", "/dev/accel"},
+                             SysfsLayout{"/sys/class/habanalabs", "hl", "/dev"}};
 
-std::optional<GaudiCard> read_card(Files& files, const Request& request, const Layout& layout,
+std::optional<GaudiCard> read_card(Files& files, const Request& request, const SysfsLayout& layout,
                                    const std::string& folder) {
   // The attributes moved between driver releases, and each is optional.
   const auto place = [&](const char* name) {
@@ -43,7 +43,7 @@ std::optional<GaudiCard> read_card(Files& files, const Request& request, const L
 
 bool has_gaudi(const Request& request) {
   return std::ranges::any_of(
-      layouts, [&](const Layout& layout) { return access(request.system_path(layout.sysfs).c_str(), F_OK) == 0; });
+      layouts, [&](const SysfsLayout& layout) { return access(request.system_path(layout.sysfs).c_str(), F_OK) == 0; });
 }
 
 void collect_gaudi(const Request& request, Reporter& reporter) {
@@ -56,7 +56,7 @@ void collect_gaudi(const Request& request, Reporter& reporter) {
     }
   }
   std::ranges::sort(facts.cards, {}, &GaudiCard::index);
-  reporter.publish({.node = {.gaudi = std::move(facts)}});
+  reporter.publish_own(facts);
 }
 
 }  // namespace gpuready

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "collect/probe.hpp"
+#include "probes/gaudi/facts.hpp"
 
 namespace gpuready {
 
@@ -9,8 +10,7 @@ bool has_gaudi(const Request& request);
 // Gaudi cards, from sysfs alone: opening a card takes it, and closing it resets it.
 void collect_gaudi(const Request& request, Reporter& reporter);
 
-// The matmul on request.gaudi_cards, through habana_frameworks in request.python. Gaudi's own interface has no stable
-// layout to call it by.
-void collect_gaudi_trials(const Request& request, Reporter& reporter);
+// The matmul on those cards, through habana_frameworks. Gaudi's own interface has no stable layout to call it by.
+void collect_gaudi_trials(const std::string& python, const std::vector<GaudiCard>& cards, Reporter& reporter);
 
 }  // namespace gpuready

@@ -65,7 +65,7 @@ void collect_cpu_trial(const Request& /*request*/, Reporter& reporter) {
   });
   const Trial trial{
       .units = static_cast<int>(cores.size()), .seed = seed, .results = {singles.result(), doubles.result()}};
-  reporter.publish({.trials = {{"cpu", {trial}}}});
+  reporter.publish({.node = {.trials = {{"cpu", {trial}}}}});
 }
 
 }  // namespace gpuready

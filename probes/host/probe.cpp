@@ -5,6 +5,7 @@
 
 #include "base/paths.hpp"
 #include "collect/modules.hpp"
+#include "model/plugins.hpp"
 #include "probes/host/limits.hpp"
 
 namespace gpuready {
@@ -27,14 +28,14 @@ void read_bus(Files& files, const std::string& bus, HostFacts& host) {
     const auto kind = files.text(attribute("class"));
     if (!kind.starts_with("0x03") && !kind.starts_with("0x12") && !kind.starts_with("0x0680")) continue;
     const auto vendor_id = files.text(attribute("vendor"));
-    host.has_nvswitch = host.has_nvswitch || (vendor_id == "0x10de" && kind.starts_with("0x0680"));
-    const auto vendor = accelerator_vendor(hex(vendor_id), hex(kind) >> 8U);
+    if (kind.starts_with("0x0680")) add_once(host.switch_vendors, vendor_id);
+    const auto* vendor = vendor_of_card(hex(vendor_id), hex(kind) >> 8U);
     const auto address = PciAddress::parse(entry.name);
-    if (!vendor || !address) continue;
+    if (vendor == nullptr || !address) continue;
     const auto driver = attribute("driver");
     accelerators.push_back(
         {.address = *address,
-         .vendor = *vendor,
+         .vendor = vendor->id,
          .id = formatted("{}:{}", after(vendor_id, "0x"), after(files.text(attribute("device")), "0x")),
          .driver = files.exists(driver) ? std::string(name_of(files.real_path(driver))) : ""});
   }
@@ -76,15 +77,17 @@ void collect_host(const Request& request, Reporter& reporter) {
   Snapshot facts;
   reporter.step("reading /proc and /sys");
   const auto& host = facts.node.host.emplace(read_host(files, request));
-  facts.context.limits = read_limits(files, request, host);
+  facts.node.limits = read_limits(files, request, host);
   reporter.publish(facts);
   reporter.step("reading modulefiles");
   Strings dead_roots;
-  for (const auto* name : {"CCL_ROOT", "I_MPI_ROOT"}) {
-    if (!request.variables[name].empty() && !files.is_folder(std::string(request.variables[name])))
-      dead_roots.emplace_back(name);
+  for (const auto& vendor : vendors()) {
+    for (const auto name : words(vendor.root_variables)) {
+      const std::string folder(request.variables[std::string(name)]);
+      if (!folder.empty() && !files.is_folder(folder)) dead_roots.emplace_back(name);
+    }
   }
-  reporter.publish({.context = {.modules = read_modules(files, request.variables), .dead_roots = dead_roots}});
+  reporter.publish({.node = {.dead_roots = dead_roots}, .launch = {.modules = read_modules(files, request.variables)}});
 }
 
 }  // namespace gpuready

@@ -33,7 +33,7 @@ class Session {
     const KernelDescription kernel_description{.name = name};
     Handle kernel = nullptr;
     driver_(kernel_create, module, &kernel_description, &kernel);
-    driver_(kernel_group_size, kernel, Launch::threads_per_block, 1, 1);
+    driver_(kernel_group_size, kernel, KernelLaunch::threads_per_block, 1, 1);
     return kernel;
   }
 
@@ -81,7 +81,7 @@ class Session {
 
 void run_matmul(const Driver& driver, const Tile& tile, Trial& trial) {
   const Session session(driver, tile);
-  const auto launch = [&](const Launch& one) {
+  const auto launch = [&](const KernelLaunch& one) {
     Handle kernel = session.load_kernel(one.kernel());
     const auto start = session.reserve(one.memory.size());
     const auto [a, b, products, units] = one.offsets;

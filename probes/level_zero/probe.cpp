@@ -9,6 +9,7 @@
 #include "collect/benchmark.hpp"
 #include "collect/grants.hpp"
 #include "collect/trials.hpp"
+#include "probes/level_zero/facts.hpp"
 #include "probes/level_zero/matmul.hpp"
 
 namespace gpuready {
@@ -107,14 +108,13 @@ bool has_level_zero(const Request& request) {
 }
 
 void collect_level_zero(const Request& request, Reporter& reporter) {
-  Snapshot snapshot;
   reporter.step("reading /sys/class/drm");
-  auto& facts = snapshot.node.level_zero.emplace(LevelZeroFacts{.cards = read_cards(request)});
-  reporter.publish(snapshot);
+  LevelZeroFacts facts{.cards = read_cards(request)};
+  reporter.publish_own(facts);
   // The driver would otherwise keep compiled kernels in ~/.cache.
   setenv("NEO_CACHE_PERSISTENT", "0", 1);
   const auto library = open_vendor_library(loader_names, reporter, facts.loader);
-  reporter.publish(snapshot);
+  reporter.publish_own(facts);
   if (!library) return;
   const Driver driver(*library, reporter);
   Enumeration found;
@@ -132,10 +132,10 @@ void collect_level_zero(const Request& request, Reporter& reporter) {
   } catch (const CallFailed& failure) {
     facts.devices = failure.why;
   }
-  reporter.publish(snapshot);
+  reporter.publish_own(facts);
   if (facts.cards.empty() && request.variables.has("ZE_AFFINITY_MASK") && !request.variables.has("ZES_ENABLE_SYSMAN")) {
     facts.cards = ask_for_cards(driver);
-    reporter.publish(snapshot);
+    reporter.publish_own(facts);
   }
   if (!facts.devices || !request.may_compute()) return;
   if (request.bench) {
@@ -150,7 +150,7 @@ void collect_level_zero(const Request& request, Reporter& reporter) {
     return card == nullptr ? std::nullopt : std::optional(static_cast<int>(card - facts.cards.data()));
   };
   const Reach reach{"ZE_AFFINITY_MASK", mapped(*facts.devices, card_of),
-                    opens_beyond_grant(mapped(facts.cards, &IntelCard::render_node), request.variables)};
+                    opens_beyond_grant(mapped(facts.cards, &IntelCard::render_node), request.job)};
   run_trials("level_zero", found.trials, withhold_devices("level_zero", reach, request, reporter), reporter, run,
              [](std::size_t) {});
 }

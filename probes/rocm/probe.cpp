@@ -7,6 +7,7 @@
 #include "collect/benchmark.hpp"
 #include "collect/grants.hpp"
 #include "collect/trials.hpp"
+#include "probes/rocm/facts.hpp"
 
 namespace gpuready {
 namespace {
@@ -49,7 +50,7 @@ std::vector<KfdGpu> read_topology(const Request& request) {
     const int version = number("gfx_target_version");
     gpus.push_back(
         {.address = {static_cast<unsigned>(wide("domain")), (place >> 8U) & 0xffU, (place >> 3U) & 0x1fU, place & 7U},
-         .target = version == 0 ? "" : gfx_target(version / 10000, version / 100 % 100, version % 100),
+         .target = version == 0 ? "" : gfx_name(version / 10000, version / 100 % 100, version % 100),
          .uuid = formatted("GPU-{:016x}", wide("unique_id")),
          .compute_units = number("simd_count") / std::max(number("simd_per_cu"), 1),
          .render_node = device_file(request, formatted("/dev/dri/renderD{}", number("drm_render_minor")))});
@@ -105,23 +106,21 @@ bool has_rocm(const Request& request) {
 }
 
 void collect_rocm(const Request& request, Reporter& reporter) {
-  Snapshot snapshot;
   reporter.step("reading the KFD topology");
-  auto& facts =
-      snapshot.node.rocm.emplace(RocmFacts{.gpus = read_topology(request), .kfd = device_file(request, "/dev/kfd")});
-  reporter.publish(snapshot);
+  RocmFacts facts{.gpus = read_topology(request), .kfd = device_file(request, "/dev/kfd")};
+  reporter.publish_own(facts);
   const auto library = open_vendor_library(library_names, reporter, facts.library);
-  reporter.publish(snapshot);
+  reporter.publish_own(facts);
   if (!library) return;
   const Driver driver(*library, reporter);
   facts.devices = start_runtime(driver);
-  reporter.publish(snapshot);
+  reporter.publish_own(facts);
   if (!facts.devices || !request.may_compute()) return;
   const auto run = [&](Trial& trial, std::size_t index) {
     const auto* known = facts.gpu_at(facts.devices->at(index).address);
     const auto gpu = known != nullptr ? *known : KfdGpu{};
     const auto own = driver.for_device(trial.device);
-    Handle module = load_kernels(own, overridden_target(request.variables).value_or(gpu.target), trial);
+    Handle module = load_kernels(own, overridden_architecture(request.variables).value_or(gpu.target), trial);
     if (request.bench) return time_device(own, module, *request.bench, reporter);
     run_module(own, module_calls, module, static_cast<unsigned>(gpu.compute_units), trial);
   };
@@ -138,7 +137,7 @@ void collect_rocm(const Request& request, Reporter& reporter) {
         std::ranges::count_if(facts.gpus, [&](const KfdGpu& other) { return other.address < gpu->address; })));
   };
   const Reach reach{"ROCR_VISIBLE_DEVICES", mapped(*facts.devices, card_of),
-                    opens_beyond_grant(mapped(facts.gpus, &KfdGpu::render_node), request.variables)};
+                    opens_beyond_grant(mapped(facts.gpus, &KfdGpu::render_node), request.job)};
   run_trials("rocm", trials, withhold_devices("rocm", reach, request, reporter), reporter, run, [](std::size_t) {});
 }
 

@@ -9,8 +9,8 @@
 #include "base/parallel.hpp"
 #include "base/process.hpp"
 #include "probes/slurm/clients.hpp"
+#include "probes/slurm/model/hostlist.hpp"
 #include "probes/slurm/profile.hpp"
-#include "script/hostlist.hpp"
 #include "script/sbatch_options.hpp"
 
 namespace gpuready {

@@ -3,10 +3,14 @@
 #include "base/files.hpp"
 #include "base/paths.hpp"
 #include "base/text.hpp"
+#include "base/watchdog.hpp"
 
 namespace gpuready {
 
-bool slurm_counts_no_gpus(const std::string& path) {
+bool slurm_counts_no_gpus() {
+  const char* chosen = std::getenv("SLURM_CONF");
+  const std::string path = chosen != nullptr && *chosen != 0 ? chosen : "/etc/slurm/slurm.conf";
+  note_step("reading " + path);
   constexpr std::size_t most_files = 32;
   Files files;
   Strings paths{path};

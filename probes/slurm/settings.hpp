@@ -6,6 +6,6 @@
 namespace gpuready {
 
 // True only if the whole configuration can be read, and names no GresTypes.
-bool slurm_counts_no_gpus(const std::string& path);
+bool slurm_counts_no_gpus();
 
 }  // namespace gpuready

@@ -6,6 +6,7 @@
 #include "base/lists.hpp"
 #include "base/paths.hpp"
 #include "facts/documents.hpp"
+#include "facts/job.hpp"
 #include "probes/slurm/clients.hpp"
 #include "shell/outline.hpp"
 

@@ -4,6 +4,7 @@
 #include "base/parallel.hpp"
 #include "base/paths.hpp"
 #include "collect/variables.hpp"
+#include "model/package_notes.hpp"
 #include "probes/software/extensions.hpp"
 #include "probes/software/numpy_abi.hpp"
 #include "probes/software/package_code.hpp"
@@ -13,12 +14,12 @@
 namespace gpuready {
 namespace {
 
-std::vector<Framework> read_frameworks(const Site& site) {
+std::vector<Framework> read_frameworks(const Installation& installation) {
   constexpr std::array readers{read_torch, read_tensorflow, read_jax, read_cupy};
   std::vector<std::optional<Framework>> results(readers.size());
-  in_parallel(readers.size(), [&](std::size_t index) { results[index] = readers.at(index)(site); });
+  in_parallel(readers.size(), [&](std::size_t index) { results[index] = readers.at(index)(installation); });
   const bool alone = std::ranges::none_of(results, [](const auto& result) { return result.has_value(); });
-  results.push_back(read_numba(site, alone));
+  results.push_back(read_numba(installation, alone));
   std::vector<Framework> frameworks;
   for (auto& result : results) {
     if (result) frameworks.push_back(std::move(*result));
@@ -27,36 +28,35 @@ std::vector<Framework> read_frameworks(const Site& site) {
 }
 
 // A framework's import is one chain of libraries. What is sure to be wanted after it is read meanwhile.
-void read_ahead(const Site& site) {
-  if (const auto torch = site.inventory.package_folder("torch")) {
-    if (const auto kernels = *torch + "/lib/libtorch_cuda.so"; site.files().exists(kernels))
-      site.objects.device_code(kernels, Coverage::all);
+void read_ahead(const Installation& installation) {
+  if (const auto torch = installation.inventory.package_folder("torch")) {
+    if (const auto kernels = *torch + "/lib/libtorch_cuda.so"; installation.files().exists(kernels))
+      installation.objects.device_code(kernels, Coverage::all);
   }
   Strings paths;
-  for (const auto& distribution : site.inventory.distributions()) {
+  for (const auto& distribution : installation.inventory.distributions()) {
     if (is_among(before(distribution.name, "-"), "torch tensorflow tf jax jaxlib cupy")) continue;
     for (const auto& native : distribution.natives) {
       if (native.path.contains(".cpython-") || native.path.contains(".libs/")) paths.push_back(native.path);
     }
   }
-  site.objects.prefetch(std::move(paths));
+  installation.objects.prefetch(std::move(paths));
 }
 
-Package with_numpy_abi(const Site& site, const Framework& framework) {
+Package with_numpy_abi(const Installation& installation, const Framework& framework) {
   auto package = framework.package;
-  if (!site.inventory.has_numpy2()) return package;
+  if (!installation.inventory.has_numpy2()) return package;
   Strings modules;
   for (const auto& loaded : framework.process.loaded()) {
     if (loaded.linkage() != nullptr && loaded.parent != 0 && &loaded != framework.process.loaded().data())
       modules.push_back(tidy_path(loaded.choice.path));
   }
   // These hold tens of megabytes of text; their requirements on NumPy are strict enough to go by.
-  if (package.name == "torch") package.numpy1_module = find_numpy1_module(site.objects, modules, [] { return true; });
-  const auto first_for_numpy2 =
-      std::map<std::string, Version>{{"tensorflow", {2, 18}}, {"jax", *Version::parse("0.4.26")}, {"cupy", {13, 2}}};
-  const auto first = first_for_numpy2.find(package.name);
-  const auto version = Version::parse(package.version);
-  if (first != first_for_numpy2.end() && version && *version < first->second) package.numpy1_module = package.location;
+  if (package.name == "torch")
+    package.numpy1_module = find_numpy1_module(installation.objects, modules, [] { return true; });
+  const auto& first = notes_on(package.name).first_for_numpy2;
+  if (const auto version = Version::parse(package.version); first && version && version < first)
+    package.numpy1_module = package.location;
   return package;
 }
 
@@ -73,8 +73,30 @@ void name_installers(const Inventory& inventory, Package& package) {
   }
 }
 
-void describe_environment(const Site& site, const std::vector<Framework>& frameworks, Environment& environment) {
-  const auto& inventory = site.inventory;
+// Of nvidia-cudnn-cu12 or cupy-cuda12x.
+std::optional<int> cuda_major_in(std::string_view pinned) {
+  const auto name = before(pinned, "==");
+  const auto suffix = name.substr(name.rfind('-') + 1);
+  return parse_number(after(suffix, suffix.starts_with("cuda") ? "cuda" : "cu").substr(0, 2));
+}
+
+void name_victim(const std::vector<Framework>& frameworks, Overlap& overlap) {
+  const auto user_of = [&](const std::string& pinned) {
+    return find_by(frameworks, true, [&](const Framework& one) {
+      return one.package.cuda && one.package.cuda->major() == cuda_major_in(pinned);
+    });
+  };
+  const auto* victim = user_of(overlap.loser);
+  if (victim == nullptr || !overlap.is_winner_known || cuda_major_in(overlap.winner) == cuda_major_in(overlap.loser))
+    return;
+  overlap.victim = victim->package.name;
+  overlap.victim_toolkit = formatted("CUDA {}", victim->package.cuda->major());
+  if (const auto* rival = user_of(overlap.winner)) overlap.rival = rival->package.name;
+}
+
+void describe_environment(const Installation& installation, const std::vector<Framework>& frameworks,
+                          Environment& environment) {
+  const auto& inventory = installation.inventory;
   environment.import_path = mapped(inventory.import_path().folders, &ImportFolder::path);
   environment.has_pip = inventory.distribution("pip") != nullptr;
   if (const auto* numpy = inventory.distribution("numpy")) environment.numpy = numpy->version;
@@ -87,18 +109,9 @@ void describe_environment(const Site& site, const std::vector<Framework>& framew
                         distribution.folder->source != FolderSource::system;
     if (is_own && matches("nvidia-*-cu1[0-9]", distribution.name)) add_once(environment.cuda_wheels, distribution.name);
   }
-  environment.has_triton = inventory.package_folder("triton").has_value();
-  if (environment.has_triton) {
-    // Triton takes CC, then gcc, then clang.
-    const auto chosen = words(site.variable("CC"));
-    for (const auto name :
-         chosen.empty() ? std::vector<std::string_view>{"gcc", "clang"} : std::vector{chosen.front()}) {
-      if (!environment.c_compiler)
-        environment.c_compiler = site.files().find_program(name, formatted("{}:.", site.variable("PATH")));
-    }
-  }
-  environment.shadows = find_shadows(site.files(), inventory);
-  environment.overlaps = find_overlaps(site.files(), inventory);
+  environment.shadows = find_shadows(installation.files(), inventory);
+  environment.overlaps = find_overlaps(installation.files(), inventory);
+  for (auto& overlap : environment.overlaps) name_victim(frameworks, overlap);
   environment.lost_packages =
       find_lost_packages(inventory, mapped(frameworks, [](const Framework& one) { return one.package.distribution; }));
   environment.unreadable = inventory.unreadable();
@@ -138,39 +151,40 @@ Software read_environment(Objects& objects, const Request& request, const Interp
                  .distribution = "python",
                  .location = environment.python,
                  .role = Role::program,
-                 .backend = Backend::cpu};
+                 .backend = backend::cpu};
   if (executable.linkage && can_load) itself.problems = python.start(environment.python).problems;
   if (!can_load) itself.machine = executable.elf.machine();
-  const Site site{objects,
-                  interpreter,
-                  inventory,
-                  python,
-                  request.system_path("/usr/local"),
-                  !can_load                 ? "its Python is for another kind of CPU"
-                  : itself.problems.empty() ? ""
-                                            : "its Python does not start"};
+  const Installation installation{objects,
+                                  interpreter,
+                                  inventory,
+                                  python,
+                                  request.system_path("/usr/local"),
+                                  !can_load                 ? "its Python is for another kind of CPU"
+                                  : itself.problems.empty() ? ""
+                                                            : "its Python does not start"};
 
   std::vector<Framework> frameworks;
-  side_by_side({[&] { frameworks = read_frameworks(site); }, [&] { read_ahead(site); }});
+  side_by_side({[&] { frameworks = read_frameworks(installation); }, [&] { read_ahead(installation); }});
   std::vector<Package> extensions;
-  side_by_side({[&] {
-                  software.packages =
-                      mapped(frameworks, [&](const Framework& framework) { return with_numpy_abi(site, framework); });
-                  read_listed_code(objects, software.packages);
-                  if (auto* torch = find_by(software.packages, "torch", &Package::name);
-                      torch != nullptr && !contains(torch->components, "cusparse", &Component::id)) {
-                    separate_bundled_code(objects.files().text(path_in(torch->location, torch_targets_header)), *torch);
-                  }
-                },
-                [&] {
-                  extensions = read_extensions(site, frameworks, environment.modules_checked);
-                  append(extensions, read_conda_programs(system, inventory, environment.prefix));
-                  read_listed_code(objects, extensions);
-                  for (auto& package : extensions) package.infer_backend(package.compiles != RuntimeCode::none);
-                },
-                [&] { describe_environment(site, frameworks, environment); }});
+  side_by_side(
+      {[&] {
+         software.packages =
+             mapped(frameworks, [&](const Framework& framework) { return with_numpy_abi(installation, framework); });
+         read_listed_code(objects, software.packages);
+         if (auto* torch = find_by(software.packages, "torch", &Package::name);
+             torch != nullptr && !contains(torch->components, "cusparse", &Component::id)) {
+           separate_bundled_code(objects.files().text(path_in(torch->location, torch_architectures_header)), *torch);
+         }
+       },
+       [&] {
+         extensions = read_extensions(installation, frameworks, environment.modules_checked);
+         append(extensions, read_conda_programs(system, inventory, environment.prefix));
+         read_listed_code(objects, extensions);
+         for (auto& package : extensions) package.infer_backend(package.compiles != RuntimeCode::none);
+       },
+       [&] { describe_environment(installation, frameworks, environment); }});
   append(software.packages, extensions);
-  if (!site.can_load()) software.packages.insert(software.packages.begin(), std::move(itself));
+  if (!installation.can_load()) software.packages.insert(software.packages.begin(), std::move(itself));
   for (auto& package : software.packages) name_installers(inventory, package);
   return software;
 }

@@ -4,6 +4,7 @@
 #include "base/parallel.hpp"
 #include "base/paths.hpp"
 #include "facts/components.hpp"
+#include "model/package_notes.hpp"
 #include "probes/software/numpy_abi.hpp"
 #include "probes/software/variants.hpp"
 #include "python/imports.hpp"
@@ -22,12 +23,13 @@ std::string_view stem_of(std::string_view path) { return before(name_of(path), "
 
 class Extension {
  public:
-  Extension(const Site& site, const std::vector<Framework>& frameworks, const Distribution& distribution)
-      : site_(&site), frameworks_(&frameworks), distribution_(&distribution) {
+  Extension(const Installation& installation, const std::vector<Framework>& frameworks,
+            const Distribution& distribution)
+      : installation_(&installation), frameworks_(&frameworks), distribution_(&distribution) {
     package_ = {.name = distribution.name, .distribution = distribution.name, .version = distribution.version};
     std::optional<Version> cuda;
     for (const auto& framework : frameworks) cuda = cuda ? cuda : framework.package.cuda;
-    paths_ = files_in_use(site, distribution, cuda, package_);
+    paths_ = files_in_use(installation, distribution, cuda, package_);
   }
 
   [[nodiscard]] const Strings& paths() const { return paths_; }
@@ -36,14 +38,14 @@ class Extension {
   // Nothing if there is nothing to say about it.
   std::optional<Package> read() {
     sort_files();
-    if (site_->can_load()) load();
-    if (site_->inventory.has_numpy2() && distribution_->name != "numpy") {
-      package_.numpy1_module =
-          find_numpy1_module(site_->objects, paths_, [&] { return depends_on("numpy") || requirements().empty(); });
+    if (installation_->can_load()) load();
+    if (installation_->inventory.has_numpy2() && distribution_->name != "numpy") {
+      package_.numpy1_module = find_numpy1_module(installation_->objects, paths_,
+                                                  [&] { return depends_on("numpy") || requirements().empty(); });
     }
     if (package_.files.empty() && package_.problems.empty() && package_.absent_files.empty() &&
         package_.absent_variant.empty() && package_.numpy1_module.empty() && package_.compiles == RuntimeCode::none &&
-        !is_torch_companion(package_)) {
+        notes_on(package_.name).companion_of.empty()) {
       return std::nullopt;
     }
     describe();
@@ -52,7 +54,7 @@ class Extension {
 
  private:
   const std::vector<Requirement>& requirements() {
-    if (!requirements_) requirements_ = site_->inventory.requirements(*distribution_);
+    if (!requirements_) requirements_ = installation_->inventory.requirements(*distribution_);
     return *requirements_;
   }
   bool depends_on(std::string_view name) { return contains(requirements(), name, &Requirement::name); }
@@ -64,13 +66,14 @@ class Extension {
   // Roots are what Python code opens: modules, and libraries of kernels or operators. The rest are their dependencies.
   void sort_files() {
     for (const auto& path : paths_) {
-      const auto& object = site_->objects.get(path);
+      const auto& object = installation_->objects.get(path);
       const auto is_sibling = [&](const auto& other) {
-        return site_->fits_python(other) && parent_of(other) == parent_of(path) && stem_of(other) == stem_of(path);
+        return installation_->fits_python(other) && parent_of(other) == parent_of(path) &&
+               stem_of(other) == stem_of(path);
       };
       if (object.error && object.error->is_absent()) {
         package_.absent_files.push_back(path);
-      } else if (!site_->fits_python(name_of(path))) {
+      } else if (!installation_->fits_python(name_of(path))) {
         if (std::ranges::none_of(paths_, is_sibling))
           failures_.push_back({path, {.fault = LoadFault::wrong_python, .requester = path}});
       } else if (!object.is_usable()) {
@@ -85,10 +88,10 @@ class Extension {
     }
     // A package with no module and one library opens that through ctypes, as LightGBM does.
     const auto own = filtered(paths_, [&](const auto& path) {
-      return !path.contains(".libs/") && site_->objects.get(path).linkage && !is_nvidia_library(name_of(path));
+      return !path.contains(".libs/") && installation_->objects.get(path).linkage && !is_nvidia_library(name_of(path));
     });
     if (roots_.empty() && own.size() == 1 && !distribution_->packages.empty() &&
-        site_->objects.get(own.front()).needs("lib"))
+        installation_->objects.get(own.front()).needs("lib"))
       roots_ = own;
     // Their dependencies come in with the modules, and by the modules' search paths.
     std::ranges::stable_partition(roots_, [](const auto& path) { return !name_of(path).starts_with("lib"); });
@@ -105,13 +108,13 @@ class Extension {
              (other.name.starts_with("nvidia-") && std::ranges::any_of(requirements(), is_toolkit));
     };
     if (problem.fault == LoadFault::missing_library) {
-      for (const auto& [owner, native] : site_->inventory.natives_named(problem.need)) {
-        if (is_related(*owner) && site_->objects.get(native->path).is_usable()) return native->path;
+      for (const auto& [owner, native] : installation_->inventory.natives_named(problem.need)) {
+        if (is_related(*owner) && installation_->objects.get(native->path).is_usable()) return native->path;
       }
     }
     if (problem.fault != LoadFault::missing_symbol || problem.provider) return std::nullopt;
     for (const auto& path : paths_) {
-      const auto& linkage = site_->objects.get(path).linkage;
+      const auto& linkage = installation_->objects.get(path).linkage;
       if (linkage && linkage->exports.defines(Import::named(problem.need))) return path;
     }
     return std::nullopt;
@@ -143,24 +146,24 @@ class Extension {
 
   // By the imports in the package's own source. A module at the top level is itself what users import.
   Reached reach_of(const std::string& root) {
-    const auto site_folder =
+    const auto packages_folder =
         distribution_->folder != nullptr ? distribution_->folder->path : parent_of(parent_of(root));
-    const auto path = relative_to(root, site_folder);
+    const auto path = relative_to(root, packages_folder);
     if (!is_module(root) || path.starts_with('/')) return Reached::never;
     // NumPy imports its core under a condition that is false only while it is being built.
     if (!path.contains('/') || stem_of(root) == "_multiarray_umath") return Reached::surely;
-    return package_reaches(site_->files(), path_in(site_folder, before(path, "/")), root);
+    return package_reaches(installation_->files(), path_in(packages_folder, before(path, "/")), root);
   }
 
   bool is_module(const std::string& root) {
-    const auto& linkage = site_->objects.get(root).linkage;
+    const auto& linkage = installation_->objects.get(root).linkage;
     return linkage ? linkage->exports.defines(Import::named(formatted("PyInit_{}", stem_of(root))))
                    : !name_of(root).starts_with("lib");
   }
 
   // It lacks its framework or CUDA's libraries, which none of the package's work on a GPU can do without.
   bool breaks_gpu_path(const std::string& root, const LoadProblem& problem) {
-    const auto& object = site_->objects.get(root);
+    const auto& object = installation_->objects.get(root);
     if (problem.fault == LoadFault::missing_symbol && !problem.provider) return !framework_linked_by(object).empty();
     const auto library = problem.provider ? problem.provider->name : problem.need;
     const bool is_runtime = component_kind(library) != nullptr || !framework_of_library(library).empty();
@@ -204,14 +207,14 @@ class Extension {
     const auto* base = framework_named(package_.extends);
     if (base != nullptr && (!base->imports() || !base->package.absent_files.empty())) {
       package_.unloaded = formatted("{} does not import", package_.extends);
-      roots_.erase(
-          std::ranges::remove_if(roots_, [&](const auto& root) { return !site_->objects.get(root).has_device_code(); })
-              .begin(),
-          roots_.end());
+      roots_.erase(std::ranges::remove_if(
+                       roots_, [&](const auto& root) { return !installation_->objects.get(root).has_device_code(); })
+                       .begin(),
+                   roots_.end());
       for (const auto& root : roots_) package_.files.push_back({.path = root});
       return;
     }
-    auto process = base != nullptr ? base->process : site_->python;
+    auto process = base != nullptr ? base->process : installation_->python;
     auto failures = open_roots(process);
     // A package that requires a framework imports it first, and so gets its CUDA libraries.
     for (const auto& framework : *frameworks_) {
@@ -230,7 +233,7 @@ class Extension {
       if (package_.problems.empty() && problem.fault == LoadFault::damaged) package_.problems.push_back(problem);
     }
     for (const auto& root : roots_) {
-      const auto& object = site_->objects.get(root);
+      const auto& object = installation_->objects.get(root);
       if (contains(failures, root, &Failures::value_type::first) &&
           !contains(fatal, root, &Failures::value_type::first))
         continue;
@@ -238,45 +241,46 @@ class Extension {
       note_runtime_compilation(*object.linkage, package_);
     }
     if (package_.files.empty() && package_.compiles == RuntimeCode::none) return;
-    add_components(site_->files(), &site_->inventory, process,
-                   (base != nullptr ? base->process : site_->python).loaded().size(), package_);
+    add_components(installation_->files(), &installation_->inventory, process,
+                   (base != nullptr ? base->process : installation_->python).loaded().size(), package_);
   }
 
   void describe() {
     const auto& first = !package_.files.empty() ? package_.files.front().path : distribution_->natives.front().path;
-    const auto site_folder =
+    const auto packages_folder =
         distribution_->folder != nullptr ? distribution_->folder->path : parent_of(parent_of(first));
-    package_.location = path_in(site_folder, before(relative_to(first, site_folder), "/"));
+    package_.location = path_in(packages_folder, before(relative_to(first, packages_folder), "/"));
     // flash-attn's module lies beside its package.
     for (const auto& top : distribution_->tops) {
-      if (canonical_name(top) == distribution_->name) package_.location = path_in(site_folder, top);
+      if (canonical_name(top) == distribution_->name) package_.location = path_in(packages_folder, top);
     }
     if (const auto top = stem_of(package_.location); canonical_name(top) == package_.name) package_.name = top;
-    package_.installer = site_->installer_of(distribution_);
-    if (package_.installer == Installer::local) package_.source = site_->source_of(*distribution_);
+    package_.installer = installation_->installer_of(distribution_);
+    if (package_.installer == Installer::local) package_.source = installation_->source_of(*distribution_);
     const bool is_editable = distribution_->folder == nullptr || distribution_->folder->source == FolderSource::added;
-    if (const auto project = name_of(site_folder) == "src" ? parent_of(site_folder) : site_folder;
+    if (const auto project = name_of(packages_folder) == "src" ? parent_of(packages_folder) : packages_folder;
         package_.source.empty() && is_editable) {
-      if (site_->files().exists(project + "/pyproject.toml") || site_->files().exists(project + "/setup.py"))
+      if (installation_->files().exists(project + "/pyproject.toml") ||
+          installation_->files().exists(project + "/setup.py"))
         package_.source = {"-e", project};
     }
     // conda's recipes delete files that RECORD still lists.
     if (package_.installer == Installer::conda) package_.absent_files.clear();
-    if (!roots_.empty()) package_.machine = site_->objects.get(roots_.front()).elf.machine();
+    if (!roots_.empty()) package_.machine = installation_->objects.get(roots_.front()).elf.machine();
     if (package_.name.starts_with("torch")) {
-      package_.version = python_string(site_->files().text(package_.location + "/version.py"), "__version__")
+      package_.version = python_string(installation_->files().text(package_.location + "/version.py"), "__version__")
                              .value_or(package_.version);
     }
     const auto* torch = find_by(requirements(), "torch", &Requirement::name);
     if (torch != nullptr && !torch->is_conditional && torch->specifiers.starts_with("=="))
       package_.built_for = torch->specifiers.substr(2);
     if (package_.name == "xformers") {
-      package_.built_for =
-          python_string(site_->files().text(package_.location + "/cpp_lib.json"), "torch").value_or(package_.built_for);
+      package_.built_for = python_string(installation_->files().text(package_.location + "/cpp_lib.json"), "torch")
+                               .value_or(package_.built_for);
     }
   }
 
-  const Site* site_;
+  const Installation* installation_;
   const std::vector<Framework>* frameworks_;
   const Distribution* distribution_;
   Package package_;
@@ -287,34 +291,35 @@ class Extension {
 };
 
 // Another copy, earlier on the import path, is the one that Python gets.
-bool is_hidden(const Site& site, const Distribution& distribution) {
-  const auto* first = site.inventory.distribution(distribution.name);
+bool is_hidden(const Installation& installation, const Distribution& distribution) {
+  const auto* first = installation.inventory.distribution(distribution.name);
   if (first != nullptr && first != &distribution && !distribution.metadata.empty()) return true;
-  if (distribution.folder == nullptr || distribution.folder == site.inventory.import_path().folders.data())
+  if (distribution.folder == nullptr || distribution.folder == installation.inventory.import_path().folders.data())
     return false;
   return std::ranges::all_of(distribution.tops, [&](const std::string& top) {
-    const auto folder = site.inventory.package_folder(top);
+    const auto folder = installation.inventory.package_folder(top);
     return top.ends_with(".libs") || (folder && parent_of(*folder) != distribution.folder->path);
   });
 }
 
 }  // namespace
 
-std::vector<Package> read_extensions(const Site& site, const std::vector<Framework>& frameworks,
+std::vector<Package> read_extensions(const Installation& installation, const std::vector<Framework>& frameworks,
                                      std::size_t& modules_checked) {
   std::vector<Extension> extensions;
   Strings paths;
-  for (const auto& distribution : site.inventory.distributions()) {
+  for (const auto& distribution : installation.inventory.distributions()) {
     const auto claims = [&](const Framework& framework) {
       return contains(framework.parts, distribution.name) ||
              (framework.package.name != "numba" &&
               is_under(distribution.natives.front().path, framework.package.location));
     };
-    if (distribution.natives.empty() || std::ranges::any_of(frameworks, claims) || is_hidden(site, distribution))
+    if (distribution.natives.empty() || std::ranges::any_of(frameworks, claims) ||
+        is_hidden(installation, distribution))
       continue;
-    append(paths, extensions.emplace_back(site, frameworks, distribution).paths());
+    append(paths, extensions.emplace_back(installation, frameworks, distribution).paths());
   }
-  site.objects.prefetch(std::move(paths));
+  installation.objects.prefetch(std::move(paths));
   std::vector<std::optional<Package>> results(extensions.size());
   in_parallel(extensions.size(), [&](std::size_t index) { results[index] = extensions[index].read(); });
   std::vector<Package> packages;

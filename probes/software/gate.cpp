@@ -151,7 +151,12 @@ Started find_software(Files& files, Strings command, const Variables& variables)
     return start_python(files, {program.python}, python_call_of(files, path, command), program.target, variables);
   }
   if (is_bourne_shell(name) && starts_nothing(command)) return {};
-  if (program.kind == ProgramKind::script) return doubted("is a script that may choose another environment");
+  if (program.kind == ProgramKind::script) {
+    auto started = doubted("is a script that may choose another environment");
+    started.facts.is_shell =
+        is_bourne_shell(name) || is_bourne_shell(interpreter_of(files.read(path, 256).value_or("")));
+    return started;
+  }
   if (wrapper > 0 || is_among(name, starters) || is_among(name, transparent_wrappers) || is_container_runtime(name) ||
       unwrapped(typed).size() < typed.size())
     return doubted(formatted("goes through {}, which may choose another environment", shell_word(name)));
@@ -165,7 +170,7 @@ void collect_command(const Request& request, Reporter& reporter) {
   Files files;
   const auto started = request.launcher_doubt.empty() ? find_software(files, request.command, request.variables)
                                                       : doubted(request.launcher_doubt);
-  reporter.publish({.context = {.command = started.facts}});
+  reporter.publish({.launch = {.command = started.facts}});
   if (started.target.empty()) return;
   auto narrowed = request;
   narrowed.targets = {started.target};

@@ -119,7 +119,7 @@ void collect_inspection(const Request& request, Reporter& reporter) {
     }
     facts.files.push_back(std::move(*file));
   }
-  reporter.publish({.software = std::move(facts)});
+  reporter.publish({.launch = {.software = std::move(facts)}});
 }
 
 }  // namespace gpuready

@@ -6,8 +6,10 @@
 
 #include "base/lists.hpp"
 #include "base/paths.hpp"
+#include "facts/byte_codec.hpp"
 #include "probes/software/cache.hpp"
 #include "probes/software/environment.hpp"
+#include "probes/software/gate.hpp"
 #include "probes/software/inspect.hpp"
 #include "probes/software/programs.hpp"
 #include "probes/software/storage.hpp"
@@ -159,9 +161,9 @@ void collect_software(const Request& request, Reporter& reporter) {
   const auto publish = [&](const Snapshot& snapshot) {
     reporter.publish(snapshot);
     reporter.step("reading permissions and free space");
-    if (request.is_shared) reporter.publish({.context = {.storage = read_storage(*snapshot.software, request)}});
+    if (request.is_shared) reporter.publish({.launch = {.storage = read_storage(*snapshot.launch.software, request)}});
   };
-  if (auto cached = cache.load()) return publish({.software = std::move(cached)});
+  if (auto cached = cache.load()) return publish({.launch = {.software = std::move(cached)}});
   // Growing and trimming sixteen threads' heaps in small steps costs an eighth of the time.
   mallopt(M_TOP_PAD, 4 << 20);
   mallopt(M_TRIM_THRESHOLD, 64 << 20);
@@ -184,13 +186,26 @@ void collect_software(const Request& request, Reporter& reporter) {
     reporter.step("reading " + target);
     reader.read(target);
   }
-  const Snapshot snapshot{.software = reader.finish()};
+  const Snapshot snapshot{.launch = {.software = reader.finish()}};
   publish(snapshot);
-  const bool worth_keeping = !snapshot.software->targets.empty() && snapshot.software->bad_inputs.empty();
+  const auto& facts = *snapshot.launch.software;
+  const bool worth_keeping = !facts.targets.empty() && facts.bad_inputs.empty();
   if (auto sightings = request.use_cache && worth_keeping ? files.sightings() : std::nullopt)
-    cache.store(*snapshot.software, std::move(*sightings));
+    cache.store(facts, std::move(*sightings));
   // The verdict need not wait for all that was read to be freed.
   reporter.finish();
+}
+
+Probe software_probe(const Request& request) {
+  Probe probe{.name = "software",
+              .collect = request.command.empty() ? collect_software : collect_command,
+              .reads_launch = true,
+              .sharing = Sharing::by_software,
+              .subject = request.launcher_doubt,
+              .is_costly = false};
+  put_bytes(probe.subject, request.command);
+  put_bytes(probe.subject, request.targets);
+  return probe;
 }
 
 }  // namespace gpuready

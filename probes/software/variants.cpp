@@ -21,15 +21,15 @@ std::optional<std::pair<int, std::string>> variant_of(std::string_view path) {
 }
 
 // It takes the file for torch's exact CUDA version. Later releases fall back on the nearest in the same major.
-Strings bitsandbytes_file(const Site& site, const Strings& paths, const std::optional<Version>& cuda,
+Strings bitsandbytes_file(const Installation& installation, const Strings& paths, const std::optional<Version>& cuda,
                           Package& package) {
   if (!cuda || paths.empty()) return {};
   const auto folder = parent_of(paths.front());
-  const auto forced = site.variable("BNB_CUDA_VERSION");
+  const auto forced = installation.variable("BNB_CUDA_VERSION");
   const auto wanted = formatted("{}/libbitsandbytes_cuda{}.so", folder,
                                 forced.empty() ? formatted("{}{}", cuda->major(), cuda->minor()) : forced);
   if (contains(paths, wanted)) return {wanted};
-  if (forced.empty() && site.files().text(folder + "/cextension.py").contains("_find_cuda_libs")) {
+  if (forced.empty() && installation.files().text(folder + "/cextension.py").contains("_find_cuda_libs")) {
     auto near = filtered(paths, [&](const auto& path) {
       return name_of(path).starts_with(formatted("libbitsandbytes_cuda{}", cuda->major()));
     });
@@ -43,23 +43,23 @@ Strings bitsandbytes_file(const Site& site, const Strings& paths, const std::opt
 
 }  // namespace
 
-Strings files_in_use(const Site& site, const Distribution& distribution, const std::optional<Version>& cuda,
-                     Package& package) {
+Strings files_in_use(const Installation& installation, const Distribution& distribution,
+                     const std::optional<Version>& cuda, Package& package) {
   auto paths = mapped(distribution.natives, &NativeFile::path);
   std::erase_if(paths, [](const auto& path) { return !is_library_name(name_of(path)); });
-  if (distribution.name == "bitsandbytes") return bitsandbytes_file(site, paths, cuda, package);
+  if (distribution.name == "bitsandbytes") return bitsandbytes_file(installation, paths, cuda, package);
   // NVIDIA's libraries and Triton's back ends are judged where something loads them.
   if (distribution.name.starts_with("nvidia-") || distribution.name.contains("triton")) {
     std::erase_if(paths, [](const auto& path) { return !path.contains(".cpython-") && !path.contains(".abi3."); });
   }
-  const auto site_folder = distribution.folder == nullptr ? "" : distribution.folder->path;
+  const auto packages_folder = distribution.folder == nullptr ? "" : distribution.folder->path;
   std::map<std::string, std::vector<int>> majors;
   for (const auto& path : paths) {
-    if (const auto variant = variant_of(relative_to(path, site_folder)))
+    if (const auto variant = variant_of(relative_to(path, packages_folder)))
       add_once(majors[variant->second], variant->first);
   }
   std::erase_if(paths, [&](const auto& path) {
-    const auto variant = variant_of(relative_to(path, site_folder));
+    const auto variant = variant_of(relative_to(path, packages_folder));
     return variant && majors[variant->second].size() > 1 && (!cuda || variant->first != cuda->major());
   });
   return paths;

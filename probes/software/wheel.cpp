@@ -80,13 +80,13 @@ Software read_wheel(const std::string& path, const File& file, const std::option
   if (contains(requirements_in(metadata), "torch", &Requirement::name)) package.extends = "torch";
 
   auto members = filtered(entries, [&](const ZipEntry& entry) {
-    return package.backend != Backend::cpu && is_judged(package, entry.name);
+    return package.backend != backend::cpu && is_judged(package, entry.name);
   });
   if (package.name == "bitsandbytes" && members.size() > 1) {
     package.files = {
         {.path = path,
          .code = {.incomplete = "it ships a library for each CUDA version, and PyTorch decides which is used"}}};
-    package.backend = Backend::cuda;
+    package.backend = backend::cuda;
     return {.environment = std::move(environment), .packages = {std::move(package)}};
   }
   std::ranges::sort(members, std::greater{}, &ZipEntry::size_bytes);
@@ -104,7 +104,7 @@ Software read_wheel(const std::string& path, const File& file, const std::option
   in_parallel(members.size(), read_member, 4);
   std::erase_if(package.files, [](const CodeFile& listed) { return listed.code.empty(); });
   if (package.name == "torch" && !metadata.contains("cusparse")) {
-    separate_bundled_code(member_text(zip, entries, path_in("torch", torch_targets_header)), package);
+    separate_bundled_code(member_text(zip, entries, path_in("torch", torch_architectures_header)), package);
   }
   if (!package.backend) package.infer_backend(false);
   return {.environment = std::move(environment), .packages = {std::move(package)}};

@@ -6,6 +6,7 @@
 #include "base/lists.hpp"
 #include "base/paths.hpp"
 #include "collect/vendor_calls.hpp"
+#include "model/plugins.hpp"
 #include "probes/topology/hwloc.hpp"
 
 namespace gpuready {
@@ -42,11 +43,11 @@ Topology read_topology(const SharedLibrary& library, Handle topology) {
   }
   for (unsigned index = 0; const auto* object = object_at(topology, hwloc::depth_of_pci_devices, index); ++index) {
     const auto& pci = *object->attributes;
-    const auto vendor = accelerator_vendor(pci.vendor_id, pci.class_id);
+    const auto* vendor = vendor_of_card(pci.vendor_id, pci.class_id);
     while (object->cpuset == nullptr) object = object->parent;
-    if (!vendor) continue;
+    if (vendor == nullptr) continue;
     found.devices.push_back({.card = {.address = {pci.domain, pci.bus, pci.device, pci.function},
-                                      .vendor = *vendor,
+                                      .vendor = vendor->id,
                                       .id = formatted("{:04x}:{:04x}", pci.vendor_id, pci.device_id)},
                              .numa_nodes = members(object->nodeset),
                              .cores = members(object->cpuset)});

@@ -111,4 +111,9 @@ std::expected<Completion, std::string> run_program(const Invocation& invocation)
                     .errors = content_of(streams[2])};
 }
 
+std::string variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value == nullptr ? "" : value;
+}
+
 }  // namespace gpuready

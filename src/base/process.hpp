@@ -46,4 +46,7 @@ std::vector<char*> pointers_to(Strings& strings);
 // The error says why it could not be started.
 std::expected<Completion, std::string> run_program(const Invocation& invocation);
 
+// One of this process's. Empty if it is not set.
+std::string variable(const char* name);
+
 }  // namespace gpuready

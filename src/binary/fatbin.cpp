@@ -10,7 +10,7 @@ namespace gpuready {
 namespace {
 
 // NVIDIA does not document this format. docs/architecture.md says what it was checked against.
-struct ContainerHeader {
+struct PartHeader {
   std::uint32_t magic;
   std::uint16_t version;
   std::uint16_t header_bytes;
@@ -33,7 +33,7 @@ struct EntryHeader {
   // 0 if stored plain.
   std::uint64_t uncompressed_bytes;
 };
-static_assert(sizeof(ContainerHeader) == 16 && sizeof(EntryHeader) == 64);
+static_assert(sizeof(PartHeader) == 16 && sizeof(EntryHeader) == 64);
 
 constexpr std::uint16_t kind_ptx = 1;
 constexpr std::uint16_t kind_cubin = 2;
@@ -44,7 +44,7 @@ constexpr std::uint64_t flag_family = 0x200000;
 constexpr std::size_t most_entries = 4096;
 constexpr std::size_t most_groups = 4096;
 constexpr std::uint64_t largest_stub_bytes = 8192;
-constexpr std::size_t sampled_containers = 128;
+constexpr std::size_t sampled_parts = 128;
 
 CodeEntry entry_of(const EntryHeader& header) {
   CodeEntry entry{.kind = CodeKind::unknown, .zstd = (header.flags & flag_zstd) != 0};
@@ -69,7 +69,7 @@ std::optional<Version> toolkit_of(std::string_view cubin) {
   return Version(static_cast<int>(header.e_version / 10), static_cast<int>(header.e_version % 10));
 }
 
-// nvcc adds a container without kernels at each link, for a target of its own, and for each file that has none.
+// nvcc adds a part without kernels at each link, for a target of its own, and for each file that has none.
 bool lacks_kernels(const EntryHeader& header, ByteReader& payload) {
   if (header.uncompressed_bytes != 0) {
     // Between the largest stub and the smallest kernel seen, for each kind and ABI.
@@ -84,8 +84,8 @@ bool lacks_kernels(const EntryHeader& header, ByteReader& payload) {
   return content.starts_with(ELFMAG) && content.contains(".symtab") && !content.contains(".text.");
 }
 
-void read_container(ByteReader& reader, std::uint64_t start, std::uint64_t end, DeviceCode& code) {
-  CodeGroup group{.containers = 1, .bytes = end - start};
+void read_part(ByteReader& reader, std::uint64_t start, std::uint64_t end, DeviceCode& code) {
+  CodeGroup group{.parts = 1, .bytes = end - start};
   // The entry that tells best whether there are kernels: the first cubin, or else the first PTX.
   std::optional<std::pair<EntryHeader, ByteReader>> telling;
   for (std::size_t count = 0; start < end; ++count) {
@@ -123,32 +123,32 @@ void read_container(ByteReader& reader, std::uint64_t start, std::uint64_t end, 
   if (code.groups.size() > most_groups) throw Damaged("has more than the limit of 4096 different sets of targets");
 }
 
-// Containers lie back to back, with at most zeros between them.
-DeviceCode read_containers(ByteReader reader, std::optional<Version> built_with) {
+// Parts lie back to back, with at most zeros between them.
+DeviceCode read_parts(ByteReader reader, std::optional<Version> built_with) {
   DeviceCode code{.built_with = std::move(built_with)};
-  for (std::uint64_t start = 0; reader.size() - start >= sizeof(ContainerHeader);) {
-    const auto header = reader.get<ContainerHeader>(start);
+  for (std::uint64_t start = 0; reader.size() - start >= sizeof(PartHeader);) {
+    const auto header = reader.get<PartHeader>(start);
     if (header.magic == 0) {
       start += sizeof header.magic;
       continue;
     }
-    if (header.magic != fatbin_magic) throw Damaged("has damaged device code: a container's header is missing");
+    if (header.magic != fatbin_magic) throw Damaged("has damaged device code: a part's header is missing");
     if (header.version != 1 || header.header_bytes < sizeof header) {
-      code.incomplete = formatted("a container has format {}, which this gpuready does not know", header.version);
+      code.incomplete = formatted("a part has format {}, which this gpuready does not know", header.version);
       break;
     }
     start += header.header_bytes;
     if (start > reader.size() || header.entry_bytes > reader.size() - start) {
       throw Damaged("has device code that is cut short");
     }
-    read_container(reader, start, start + header.entry_bytes, code);
+    read_part(reader, start, start + header.entry_bytes, code);
     start += header.entry_bytes;
   }
   return code;
 }
 
 // Each header gives the place of the next, so a cold walk is one long chain of waits. The section that registers the
-// containers tells where they start, which cuts the chain into pieces. lld leaves it blank: then there is one piece.
+// parts tells where they start, which cuts the chain into pieces. lld leaves it blank: then there is one piece.
 std::vector<std::uint64_t> piece_bounds(const ByteReader& file, const Elf& elf, const Elf64_Shdr& section) {
   std::vector<std::uint64_t> bounds{0, section.sh_size};
   const auto* index = elf.section(".nvFatBinSegment");
@@ -174,8 +174,8 @@ struct Piece {
 
 std::vector<Piece> choose_pieces(const std::vector<std::uint64_t>& bounds, Coverage coverage) {
   std::vector<Piece> pieces;
-  const auto stride = bounds.back() / sampled_containers;
-  const bool all = coverage == Coverage::all || bounds.size() <= sampled_containers || stride == 0;
+  const auto stride = bounds.back() / sampled_parts;
+  const bool all = coverage == Coverage::all || bounds.size() <= sampled_parts || stride == 0;
   for (std::size_t index = 0; index + 1 < bounds.size(); ++index) {
     const auto start = bounds[index];
     const auto end = bounds[index + 1];
@@ -193,7 +193,7 @@ DeviceCode read_section(const ByteReader& file, const Elf& elf, const Elf64_Shdr
   std::vector<DeviceCode> shares((pieces.size() + pieces_per_share - 1) / pieces_per_share);
   in_parallel(shares.size(), [&](std::size_t share) {
     for (const auto& piece : std::span(pieces).subspan(share * pieces_per_share) | std::views::take(pieces_per_share)) {
-      auto found = read_containers(content.part(piece.start, piece.bytes), shares[share].built_with);
+      auto found = read_parts(content.part(piece.start, piece.bytes), shares[share].built_with);
       for (auto& group : found.groups) {
         if (piece.weight != piece.bytes) group.bytes = piece.weight / found.groups.size();
       }
@@ -208,8 +208,8 @@ DeviceCode read_section(const ByteReader& file, const Elf& elf, const Elf64_Shdr
 }  // namespace
 
 DeviceCode read_fatbin_file(const ByteReader& file) {
-  if (file.size() < sizeof(ContainerHeader)) throw Damaged("has device code that is cut short");
-  return read_containers(file, std::nullopt);
+  if (file.size() < sizeof(PartHeader)) throw Damaged("has device code that is cut short");
+  return read_parts(file, std::nullopt);
 }
 
 DeviceCode read_cubin_file(ByteReader& file, const Elf& elf) {
@@ -221,13 +221,13 @@ DeviceCode read_cubin_file(ByteReader& file, const Elf& elf) {
   // CUDA 13 no longer flags the scope, but notes the assembler's options.
   if (head.contains(formatted("-arch sm_{}a", entry.capability.number))) entry.scope = CodeScope::specific;
   if (head.contains(formatted("-arch sm_{}f", entry.capability.number))) entry.scope = CodeScope::family;
-  return {.groups = {{.entries = {entry}, .containers = 1, .bytes = file.size()}}, .built_with = toolkit_of(head)};
+  return {.groups = {{.entries = {entry}, .parts = 1, .bytes = file.size()}}, .built_with = toolkit_of(head)};
 }
 
 DeviceCode read_fatbin_sections(const ByteReader& file, const Elf& elf, Coverage coverage) {
   DeviceCode code;
   for (const auto& [name, section] : elf.sections) {
-    // Once linked, __nv_relfatbin is a leftover that can hold PTX which the linked container lacks.
+    // Once linked, __nv_relfatbin is a leftover that can hold PTX which the linked part lacks.
     const bool counts = name == ".nv_fatbin" || (name == "__nv_relfatbin" && elf.header.e_type == ET_REL);
     if (counts && section.sh_type != SHT_NOBITS) code.add(read_section(file, elf, section, coverage));
   }

@@ -8,7 +8,7 @@ namespace gpuready {
 
 inline constexpr std::uint32_t fatbin_magic = 0xBA55ED50;
 
-// `sample` reads about 128 containers, spread evenly over the bytes, and weighs them to stand for the rest.
+// `sample` reads about 128 parts, spread evenly over the bytes, and weighs them to stand for the rest.
 enum class Coverage : std::uint8_t { all, sample };
 
 // These throw Damaged.

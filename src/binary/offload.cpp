@@ -95,7 +95,7 @@ DeviceCode read_hip_bundles(ByteReader reader) {
     if (table.bytes > reader.size() - start) throw Damaged("has AMD code that is cut short");
     is_size_known = table.bytes > 0;
     start += std::max<std::uint64_t>(table.bytes, 8);
-    if (!table.targets.empty()) code.add(Bundle{.targets = std::move(table.targets), .count = 1});
+    if (!table.targets.empty()) code.add(Bundle{.architectures = std::move(table.targets), .count = 1});
   }
   return code;
 }
@@ -135,7 +135,8 @@ DeviceCode read_offload_sections(const ByteReader& file, const Elf& elf) {
     if (name == ".hip_fatbin") code.add(read_hip_bundles(content_of(file, section)));
     if (!name.starts_with(sycl_prefix) || !name.contains("spir64")) continue;
     const auto devices = name.contains("spir64_gen") ? devices_in(content_of(file, section)) : Strings{"spir64"};
-    for (const auto& device : devices.empty() ? Strings{"spir64_gen"} : devices) add_once(code.sycl_targets, device);
+    for (const auto& device : devices.empty() ? Strings{"spir64_gen"} : devices)
+      add_once(code.sycl_architectures, device);
   }
   return code;
 }

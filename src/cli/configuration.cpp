@@ -9,12 +9,10 @@
 #include "base/watchdog.hpp"
 #include "cli/console.hpp"
 #include "collect/variables.hpp"
-#include "facts/allocation.hpp"
 #include "facts/documents.hpp"
+#include "facts/job.hpp"
+#include "judge/catalogue.hpp"
 #include "model/gpu_labels.hpp"
-#include "probes/slurm/settings.hpp"
-#include "rules/catalogue.hpp"
-#include "script/directives.hpp"
 
 namespace gpuready {
 namespace {
@@ -50,7 +48,7 @@ const toml::table& table(const toml::node& node, const Strings& keys = {}) {
 
 Version driver(const toml::node& node) {
   const auto release = parse_driver_release(node.is_integer() ? std::to_string(node.value_or(0)) : text(node));
-  if (!release) reject(node.source(), "this is no driver version, such as \"550.54\"; it is not the CUDA version");
+  if (!release) reject(node.source(), no_driver_release);
   return *release;
 }
 
@@ -158,15 +156,6 @@ std::expected<SiteSettings, std::string> read_configuration(const Strings& named
     }
   }
   return site;
-}
-
-// As a variable, it reaches the workers, a container and a saved report with the rest of what Slurm says.
-void note_whole_nodes(const SiteSettings& site) {
-  if (!in_job_without_gpus(allowed_variables())) return;
-  const auto path = variable("SLURM_CONF").empty() ? "/etc/slurm/slurm.conf" : variable("SLURM_CONF");
-  note_step("reading " + path);
-  if (site.request_style == RequestStyle::constraint || slurm_counts_no_gpus(path))
-    setenv(whole_nodes_variable, "1", 0);
 }
 
 }  // namespace

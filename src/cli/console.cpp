@@ -1,6 +1,7 @@
 #include "cli/console.hpp"
 
 #include <cstdlib>
+#include <memory>
 #include <system_error>
 
 #include "base/descriptor.hpp"
@@ -19,11 +20,6 @@ constexpr std::string_view erase_line = "\r\x1b[K";
 bool is_terminal(int descriptor) { return isatty(descriptor) == 1 && variable("TERM") != "dumb"; }
 
 }  // namespace
-
-std::string variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value == nullptr ? "" : value;
-}
 
 void complain(std::string_view message) {
   write_all(STDERR_FILENO, formatted("gpuready: {}\n", printable(without_secrets(message))));
@@ -52,36 +48,33 @@ std::string set_sheets(const std::vector<Sheet>& sheets, const Options& options)
   return options.format == Format::html ? sheets_html(sheets) : sheets_markdown(sheets);
 }
 
-Request request_for(const Options& options) {
-  return {.root = variable("GPUREADY_SYSROOT"),
-          .variables = allowed_variables(),
-          .targets = options.operands,
-          .use_cache = options.use_cache,
-          .profile = options.question.site.profile};
+Order order_for(const Options& options, Purpose purpose, Wanted wanted) {
+  Order order{
+      .question = options.question,
+      .request = request_from_here(),
+      .wanted = wanted,
+      .timeout = options.timeout,
+      .started = options.started,
+      .show_progress = [line = std::make_shared<ProgressLine>()](const std::string& text) { line->show(text); }};
+  order.question.purpose = purpose;
+  order.wanted.frameworks = options.deep;
+  order.request.targets = options.operands;
+  order.request.use_cache = options.use_cache;
+  order.request.profile = options.question.site.profile;
+  return order;
 }
 
-ProgressLine::~ProgressLine() {
-  if (!shown_.empty() && is_terminal(STDERR_FILENO)) write_all(STDERR_FILENO, erase_line);
-}
+ProgressLine::~ProgressLine() { show(""); }
 
 void ProgressLine::show(const std::string& text) {
   if (std::exchange(shown_, text) == text) return;
   if (is_terminal(STDERR_FILENO)) {
     write_all(STDERR_FILENO,
-              std::string(erase_line) + printable("gpuready: " + without_secrets(text)).substr(0, page_columns - 1));
-  } else if (is_logged_) {
+              std::string(erase_line) +
+                  (text.empty() ? "" : printable("gpuready: " + without_secrets(text)).substr(0, page_columns - 1)));
+  } else if (is_logged_ && !text.empty()) {
     complain(text);
   }
-}
-
-void gather(std::span<const Probe> probes, const Request& request, std::chrono::milliseconds deadline,
-            Snapshot& snapshot) {
-  ProgressLine progress;
-  const auto show = [&](const std::vector<Step>& steps, std::chrono::milliseconds elapsed) {
-    progress.show(formatted("{:.1f} s, {}", std::chrono::duration<double>(elapsed).count(),
-                            steps.empty() ? "waiting" : steps.front().call));
-  };
-  collect(probes, request, {.deadline = deadline, .on_slow = show}, snapshot);
 }
 
 void complain_of_inputs(const Report& report) {
@@ -90,6 +83,11 @@ void complain_of_inputs(const Report& report) {
     const auto meant = Files().exists(finding.subject) ? std::nullopt : nearest_command(finding.subject);
     complain(finding.summary + (meant && meant != finding.subject ? ". The nearest command is " + *meant : ""));
   }
+}
+
+ExitCode refuse_inputs(const Case& seen) {
+  complain_of_inputs(judge_inspection(seen));
+  return ExitCode::bad_call;
 }
 
 }  // namespace gpuready

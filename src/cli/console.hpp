@@ -5,14 +5,13 @@
 
 #include <span>
 
+#include "base/process.hpp"
 #include "cli/options.hpp"
 #include "collect/probe.hpp"
+#include "engine/observe.hpp"
 #include "render/text.hpp"
 
 namespace gpuready {
-
-// Empty if it is not set.
-std::string variable(const char* name);
 
 // One line on stderr.
 void complain(std::string_view message);
@@ -24,7 +23,8 @@ ExitCode print(std::string_view report, ExitCode code = ExitCode::fine);
 
 TextOptions text_options(const Options& options, int descriptor = STDOUT_FILENO);
 
-Request request_for(const Options& options);
+// For the TARGETs that were named, with a progress line if the probes are slow and stderr is a terminal.
+Order order_for(const Options& options, Purpose purpose, Wanted wanted = {});
 // As text, Markdown or HTML.
 std::string set_sheets(const std::vector<Sheet>& sheets, const Options& options);
 
@@ -39,6 +39,7 @@ class ProgressLine {
   ProgressLine& operator=(ProgressLine&&) = delete;
   ~ProgressLine();
 
+  // An empty text takes the line away.
   void show(const std::string& text);
 
  private:
@@ -46,11 +47,10 @@ class ProgressLine {
   std::string shown_;
 };
 
-// Runs probes into a snapshot, with a progress line if they are slow and stderr is a terminal.
-void gather(std::span<const Probe> probes, const Request& request, std::chrono::milliseconds deadline,
-            Snapshot& snapshot);
-
 // Says on stderr which of the named inputs could not be used.
 void complain_of_inputs(const Report& report);
+
+// The same, where no more can be done.
+ExitCode refuse_inputs(const Case& seen);
 
 }  // namespace gpuready

@@ -6,10 +6,10 @@
 #include "base/spelling.hpp"
 #include "cli/commands.hpp"
 #include "facts/documents.hpp"
+#include "judge/rules.hpp"
 #include "model/records.hpp"
 #include "render/json.hpp"
 #include "render/redaction.hpp"
-#include "rules/rules.hpp"
 
 namespace gpuready {
 namespace {

@@ -10,8 +10,8 @@
 #include "base/watchdog.hpp"
 #include "cli/console.hpp"
 #include "collect/supervisor.hpp"
-#include "facts/allocation.hpp"
 #include "facts/documents.hpp"
+#include "facts/job.hpp"
 #include "model/records.hpp"
 #include "probes/slurm/profile.hpp"
 #include "render/json.hpp"
@@ -19,14 +19,18 @@
 
 namespace gpuready {
 
-void hide_private_text(const Options& options, Snapshot& snapshot, Report& report, bool may_wait) {
-  mask_secrets(snapshot);
+void hide_private_text(const Options& options, Case& seen, Report& report, bool may_wait) {
+  mask_secrets(seen);
   mask_secrets(report);
   if (!options.redacts) return;
-  PrivateNames names{.users = {variable("USER"), variable("LOGNAME"), variable("SLURM_JOB_USER")},
-                     .hosts = {variable("SLURMD_NODENAME"), variable("SLURM_SUBMIT_HOST")},
+  PrivateNames names{.users = {variable("USER"), variable("LOGNAME")},
                      .homes = {variable("HOME")},
                      .support = options.question.site.support};
+  const auto value_of = [](std::string_view name) { return variable(std::string(name).c_str()); };
+  for (const auto& scheduler : schedulers()) {
+    append(names.users, mapped(words(scheduler.user_variables), value_of));
+    append(names.hosts, mapped(words(scheduler.host_variables), value_of));
+  }
   note_step("looking up the user's account");
   if (const auto* account = may_wait ? getpwuid(geteuid()) : nullptr) {
     names.users.emplace_back(account->pw_name);
@@ -34,10 +38,10 @@ void hide_private_text(const Options& options, Snapshot& snapshot, Report& repor
   }
   for (const auto& home : Strings(names.homes))
     append(names.homes, Strings{tidy_path(home), may_wait ? Files().real_path(home) : home});
-  if (snapshot.node.host) names.hosts.push_back(snapshot.node.host->name);
+  if (seen.node.host) names.hosts.push_back(seen.node.host->name);
   append(names.hosts, mapped(options.question.nodes, &NodeRecord::name));
   append(names.hosts, mapped(names.hosts, [](const std::string& host) { return std::string(before(host, ".")); }));
-  redact(names, snapshot, report);
+  redact(names, seen, report);
 }
 
 bool has_content(const std::string& path) {
@@ -45,7 +49,7 @@ bool has_content(const std::string& path) {
   return found && found->kind == FileKind::regular && found->size_bytes > 0;
 }
 
-bool save_if_asked(const Options& options, const Snapshot& snapshot, const Report& report) {
+bool save_if_asked(const Options& options, const Case& seen, const Report& report) {
   if (options.save.empty()) return true;
   note_step("saving " + options.save);
   // "--save job.sh" is more likely a slip than a wish.
@@ -53,23 +57,9 @@ bool save_if_asked(const Options& options, const Snapshot& snapshot, const Repor
     complain(formatted("{} exists and is no saved report, so it was left alone", shell_word(options.save)));
     return false;
   }
-  const auto written = replace_file(options.save, check_json(snapshot, options.question, report));
+  const auto written = replace_file(options.save, check_json(seen, report));
   if (!written) complain(formatted("{} {}", shell_word(options.save), written.error()));
   return written.has_value();
-}
-
-void refresh_profile(const Options& options, const Snapshot& snapshot) {
-  const auto& context = snapshot.context;
-  if (!in_job(context.variables) || !context.variables.has("SLURMD_NODENAME") || !context.limits ||
-      context.limits->in_container || context.container)
-    return;
-  const auto node = node_record(snapshot);
-  if (node.gpus.empty()) return;
-  const auto store = [&](const Request& request, Reporter&) {
-    static_cast<void>(remember_node(node, request.variables, false));
-  };
-  Snapshot nothing;
-  collect(std::array{Probe{"profile", store}}, request_for(options), {.deadline = std::chrono::seconds(1)}, nothing);
 }
 
 }  // namespace gpuready

@@ -7,7 +7,6 @@
 #include "cli/commands.hpp"
 #include "cli/configuration.hpp"
 #include "cli/console.hpp"
-#include "cli/probes.hpp"
 #include "probes/container/probe.hpp"
 
 namespace gpuready {
@@ -42,7 +41,7 @@ int main(int count, char** arguments) {
     if (fcntl(stream, F_GETFD) < 0) open("/dev/null", O_RDONLY | O_CLOEXEC);
   }
   try {
-    if (count == 2 && arguments[1] == inside_command) return static_cast<int>(answer_from_container());
+    if (count == 2 && arguments[1] == inside_command) return static_cast<int>(print(answer_from_container()));
     const auto options = parse_options({arguments + 1, arguments + count});
     return static_cast<int>(options ? start(*options) : options.error());
   } catch (const std::bad_alloc&) {

@@ -61,10 +61,17 @@ void add_gpu_options(CLI::App& command, Options& options, const std::string& gpu
       ->type_name("VERSION");
 }
 
+Strings requirable() {
+  auto kinds = mapped(vendors(), [](const Vendor& vendor) { return std::string(vendor.backend); });
+  kinds.emplace_back("any");
+  return kinds;
+}
+
 // Those that check and run share.
 void add_check_options(CLI::App& command, Options& options) {
-  add_choice(command, "--require", options.question.require, {"cuda", "xpu", "hpu", "rocm", "any"},
-             "Fail unless such a device is usable.");
+  command.add_option("--require", options.question.require, "Fail unless such a device is usable.")
+      ->check(CLI::IsMember(requirable()).description(""))
+      ->type_name(join(requirable(), "|"));
   command.add_flag("--deep", options.deep, "Also run each framework, in the environment's Python, on each device.");
   command.add_flag("--strict", options.strict, "Exit 1 on a warning, or if something was not checked.");
   command.add_option("--save", options.save, "Keep the report, for --node and compare.")->type_name("FILE");
@@ -221,20 +228,19 @@ void describe_device(CLI::App& device, Options& options) {
       ->expected(0, 1)
       ->type_name("");
   const auto require = [&options](const std::string& word) {
-    const auto kind = word == "none" ? std::nullopt : enum_named<Required>(word);
+    const auto kind = contains(requirable(), word) ? std::optional(word) : std::nullopt;
     // The kind may be left out, and then this is the TARGET.
     if (!kind && !word.contains('/') && !Files().exists(word))
-      throw CLI::ValidationError("--require",
-                                 formatted("{} is none of cuda, xpu, hpu, rocm and any", shell_word(word)));
+      throw CLI::ValidationError("--require", formatted("{} is none of {}", shell_word(word), listed(requirable())));
     if (!kind) options.operands.push_back(word);
-    options.question.require = kind.value_or(Required::any);
+    options.question.require = kind.value_or("any");
   };
   device
       .add_option_function<std::string>("--require", require,
-                                        "Fail rather than print cpu. A kind allows only that one.")
+                                        "Fail rather than print cpu. A kind, as in check, allows only that one.")
       ->expected(0, 1)
       ->default_str("any")
-      ->type_name("[cuda|xpu|hpu|rocm]");
+      ->type_name("[KIND]");
   add_timeout(device, options, "How long a driver or the file system may take (60).");
   device.footer("Example:\n  python train.py --device \"$(gpuready device --require)\"");
 }

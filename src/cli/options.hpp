@@ -4,8 +4,8 @@
 #include <expected>
 
 #include "collect/probe.hpp"
-#include "model/job_plan.hpp"
-#include "rules/report.hpp"
+#include "judge/report.hpp"
+#include "probes/slurm/model/job_plan.hpp"
 
 namespace gpuready {
 

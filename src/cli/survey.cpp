@@ -10,11 +10,11 @@
 #include "base/storage.hpp"
 #include "cli/commands.hpp"
 #include "cli/keeping.hpp"
-#include "cli/probes.hpp"
 #include "facts/documents.hpp"
-#include "model/offers.hpp"
-#include "model/survey_plan.hpp"
+#include "probes/slurm/model/offers.hpp"
+#include "probes/slurm/model/survey_plan.hpp"
 #include "probes/slurm/profile.hpp"
+#include "probes/slurm/rules/rules.hpp"
 #include "render/json.hpp"
 
 namespace gpuready {
@@ -23,13 +23,13 @@ namespace {
 // The job's own part.
 ExitCode report_this_node(Options options) {
   options.save = options.survey.report;
-  auto snapshot = observe(options, {.devices = true, .trials = true, .site = true}, request_for(options));
-  auto report = judge(snapshot, options.question);
-  hide_private_text(options, snapshot, report);
-  return save_if_asked(options, snapshot, report) ? ExitCode::fine : ExitCode::bad_call;
+  auto seen = observe(order_for(options, Purpose::visit, {.devices = true, .trials = true, .site = true}));
+  auto report = judge(seen);
+  hide_private_text(options, seen, report);
+  return save_if_asked(options, seen, report) ? ExitCode::fine : ExitCode::bad_call;
 }
 
-SurveyOrder order_for(const Options& options) {
+SurveyOrder survey_order_for(const Options& options) {
   using namespace std::chrono_literals;
   SurveyOrder order{
       .command = {Files().real_path("/proc/self/exe"), "survey"},
@@ -98,8 +98,8 @@ ExitCode run_survey(const Options& options) {
     if (access(folder.c_str(), W_OK) != 0)
       return refuse(formatted("{} is no folder that you can write in, so no job was submitted", shell_word(folder)));
   }
-  const auto snapshot = observe_cluster(options);
-  const auto* cluster = cluster_of(snapshot);
+  const auto seen = observe_cluster(order_for(options, Purpose::check));
+  const auto* cluster = cluster_of(seen);
   if (cluster == nullptr)
     return refuse("Slurm did not answer, so there is nothing to survey; run this on a login node");
   const auto names = mapped(cluster->partitions, &Partition::name);
@@ -110,10 +110,10 @@ ExitCode run_survey(const Options& options) {
   auto visits = plan_survey(*cluster, options.question.partitions, options.survey.visits_all);
   if (visits.empty()) return refuse("there is no node that you may use");
   Strings troubles;
-  visit_nodes(visits, order_for(options), snapshot.context.variables, troubles);
+  visit_nodes(visits, survey_order_for(options), seen.launch().variables, troubles);
   if (contains(visits, VisitState::waiting, &Visit::state)) return refuse(troubles.at(0));
   auto kept_in = troubles.empty() && contains(visits, VisitState::answered, &Visit::state)
-                     ? state_folder(snapshot.context.variables, "nodes")
+                     ? state_folder(seen.launch().variables, "nodes")
                      : "";
   if (!options.save.empty()) {
     const auto published = publish(options.save, visits);

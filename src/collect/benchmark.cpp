@@ -106,7 +106,7 @@ Timing time_one(Problem& problem, const Product& product, const DeviceMemory* me
 
 void time_products(const std::string& name, Timings timings, const DeviceMemory* memory,
                    const std::vector<Contender>& contenders, const BenchOrder& order, Reporter& reporter) {
-  const auto publish = [&] { reporter.publish({.timings = {{name, timings}}}); };
+  const auto publish = [&] { reporter.publish({.node = {.timings = {{name, timings}}}}); };
   publish();
   if (timings.free_bytes && std::ranges::max(order.sizes) > largest_size(*timings.free_bytes)) return;
   try {
@@ -137,7 +137,7 @@ void reporting_failure(Reporter& reporter, const std::function<void()>& work) {
   try {
     work();
   } catch (const CallFailed& failure) {
-    reporter.publish({.timings = {{"device", {.error = failure.why}}}});
+    reporter.publish({.node = {.timings = {{"device", {.error = failure.why}}}}});
   }
 }
 
@@ -164,7 +164,7 @@ Contender own_kernel(const Driver& driver, const ModuleCalls& calls, Handle modu
   return {"FP32", [=](Product product) {
             auto tiles = product.tiles();
             std::array<void*, 5> arguments{&product.a, &product.b, &product.c, &product.size, &tiles};
-            driver(calls.launch, function, tiles * tiles, 1, 1, Launch::threads_per_block, 1, 1, 0, nullptr,
+            driver(calls.launch, function, tiles * tiles, 1, 1, KernelLaunch::threads_per_block, 1, 1, 0, nullptr,
                    arguments.data(), nullptr);
             driver(calls.synchronize);
           }};

@@ -18,6 +18,6 @@ std::vector<int> withhold_devices(const std::string& probe, const Reach& reach, 
                                   Reporter& reporter);
 
 // Whether there are more of a vendor's device files than were granted, and every one of them opens.
-bool opens_beyond_grant(const std::vector<DeviceFile>& files, const Variables& variables);
+bool opens_beyond_grant(const std::vector<DeviceFile>& files, const Job& job);
 
 }  // namespace gpuready

@@ -5,8 +5,8 @@
 #include <functional>
 #include <mutex>
 
-#include "facts/allocation.hpp"
-#include "facts/snapshot.hpp"
+#include "facts/case.hpp"
+#include "facts/job.hpp"
 
 namespace gpuready {
 
@@ -33,6 +33,7 @@ struct Request {
   // Put before /proc, /sys, /dev and /etc. Empty except in tests and for a recorded machine.
   std::string root;
   Variables variables;
+  Job job;
   Strings targets;
   bool use_cache = true;
   // False when devices are only to be listed.
@@ -41,6 +42,8 @@ struct Request {
   std::string script;
   std::optional<std::string> script_text;
   std::optional<JobDraft> draft;
+  // It is about to run here, and has no directives.
+  bool is_wrapper = false;
   // Hidden partitions, limits and Slurm's release too.
   bool wants_limits = false;
   // What `run` is to become, without launchers such as srun and env.
@@ -54,11 +57,8 @@ struct Request {
   std::optional<BenchOrder> bench;
   // Whether others are meant to read the environments. Unset, their storage is not looked at.
   std::optional<bool> is_shared;
-  // For the Gaudi matmul, once the other probes have found them.
-  std::string python;
-  std::vector<GaudiCard> gaudi_cards;
 
-  [[nodiscard]] bool may_compute() const { return wants_trials && !in_job_without_gpus(variables); }
+  [[nodiscard]] bool may_compute() const { return wants_trials && !job.lacks_gpus(); }
 
   [[nodiscard]] std::string system_path(std::string_view path) const { return root + std::string(path); }
 };
@@ -73,6 +73,14 @@ class Reporter {
   void end_steps(std::optional<int> device = std::nullopt) { step({}, device); }
   // The parts that are set replace those sent before, and survive whatever happens next.
   void publish(const Snapshot& facts);
+
+  template <class Facts>
+  void publish_own(const Facts& facts) {
+    Snapshot snapshot;
+    snapshot.node.keep(facts);
+    publish(snapshot);
+  }
+
   // The supervisor waits no longer.
   void finish();
 
@@ -82,6 +90,9 @@ class Reporter {
   int descriptor_;
   std::mutex mutex_;
 };
+
+// What a probe's answer depends on, and so which ranks of a node can share it.
+enum class Sharing : std::uint8_t { never, by_node, by_variables, by_software };
 
 // A probe collects and never judges. It runs in a process of its own, where it may hang, crash or print.
 struct Probe {
@@ -93,6 +104,16 @@ struct Probe {
   std::chrono::milliseconds deadline = std::chrono::milliseconds::max();
   // They and whatever they start end with the worker.
   bool starts_programs = false;
+  // It waits longest, so among ranks it begins first.
+  bool starts_first = false;
+  // If it does not finish, that is kept with the launch, and not with the node.
+  bool reads_launch = false;
+  Blame blame = Blame::gpuready;
+  Sharing sharing = Sharing::by_variables;
+  // What else its answer depends on.
+  std::string subject;
+  // It is not to be repeated for a rank that comes late: it touches devices, or is slow.
+  bool is_costly = true;
 };
 
 }  // namespace gpuready

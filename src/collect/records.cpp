@@ -11,8 +11,7 @@ std::string framed(char kind, std::string_view payload) {
   return bytes.append(payload);
 }
 
-void WorkerProgress::take(std::string& received, Snapshot& snapshot,
-                          const std::function<void(std::string_view)>& on_facts) {
+void WorkerProgress::take(std::string& received, Case& seen, const std::function<void(std::string_view)>& on_facts) {
   constexpr std::size_t header_bytes = 1 + sizeof(std::size_t);
   constexpr std::size_t largest_bytes = std::size_t{1} << 30U;
   std::string_view rest = received;
@@ -22,7 +21,7 @@ void WorkerProgress::take(std::string& received, Snapshot& snapshot,
     if (rest.size() - header_bytes < length) break;
     auto payload = rest.substr(header_bytes, length);
     if (rest[0] == record::facts) {
-      decode_into(snapshot, payload);
+      decode_into(seen, payload);
       on_facts(payload);
     } else if (rest[0] == record::step) {
       auto step = take_bytes<Step>(payload);

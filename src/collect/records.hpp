@@ -3,7 +3,7 @@
 
 #include <functional>
 
-#include "facts/snapshot.hpp"
+#include "facts/case.hpp"
 
 namespace gpuready {
 
@@ -21,7 +21,7 @@ struct WorkerProgress {
   bool is_done = false;
 
   // Takes every whole record off the front of `received`. Throws Damaged.
-  void take(std::string& received, Snapshot& snapshot, const std::function<void(std::string_view)>& on_facts);
+  void take(std::string& received, Case& seen, const std::function<void(std::string_view)>& on_facts);
 };
 
 }  // namespace gpuready

@@ -106,7 +106,7 @@ void RankFile::write() {
 }
 
 void collect_once(std::span<const Probe> probes, const Request& request, const Supervision& supervision,
-                  const Sharer& sharer, const std::function<SharedWork(const Probe&)>& work_of, Snapshot& snapshot) {
+                  const Sharer& sharer, const std::function<std::string(const Probe&)>& key_of, Case& seen) {
   std::map<std::string, RankFile> files;
   std::map<std::string, Strings> published;
   auto recording = supervision;
@@ -117,15 +117,17 @@ void collect_once(std::span<const Probe> probes, const Request& request, const S
     if (!content) return false;
     file.unlock();
     std::string_view rest = *content;
-    for (const auto& facts : take_bytes<Strings>(rest)) decode_into(snapshot, facts);
+    for (const auto& facts : take_bytes<Strings>(rest)) decode_into(seen, facts);
     return true;
   };
   const auto lead = [&](std::span<const Probe> own) {
-    collect(own, request, recording, snapshot);
+    collect(own, request, recording, seen);
     for (const auto& probe : own) {
       if (!files.contains(probe.name)) continue;
-      if (const auto ending = snapshot.interruptions.find(probe.name); ending != snapshot.interruptions.end())
-        published[probe.name].push_back(encode({.interruptions = {*ending}}));
+      if (const auto ending = seen.node.interruptions.find(probe.name); ending != seen.node.interruptions.end())
+        published[probe.name].push_back(encode({.node = {.interruptions = {*ending}}}));
+      if (probe.reads_launch)
+        published[probe.name].push_back(encode({.launch = {.interruption = seen.launch().interruption}}));
       std::string content;
       put_bytes(content, published[probe.name]);
       files.at(probe.name).put(std::move(content));
@@ -135,9 +137,9 @@ void collect_once(std::span<const Probe> probes, const Request& request, const S
   std::vector<Probe> own;
   std::vector<Probe> awaited;
   for (const auto& probe : probes) {
-    const auto [key, is_costly] = work_of(probe);
+    const auto key = key_of(probe);
     if (!is_needed(probe, request)) continue;
-    const auto reuse = is_costly && sharer.is_launch_named ? Reuse::recent : Reuse::fresh;
+    const auto reuse = probe.is_costly && sharer.is_launch_named ? Reuse::recent : Reuse::fresh;
     if (!key.empty() && !files.try_emplace(probe.name, probe.name + key, sharer, reuse).first->second.lock(0ms)) {
       awaited.push_back(probe);
     } else if (key.empty() || !replay(probe)) {

@@ -47,15 +47,8 @@ class RankFile {
   Descriptor file_;
 };
 
-struct SharedWork {
-  // What the probe's answer depends on. Empty if each rank is to run it.
-  std::string key;
-  // It is not to be repeated for a rank that comes late: it touches devices, or is slow.
-  bool is_costly = true;
-};
-
-// As collect. A probe that has the same key in another rank runs in only one of them.
+// As collect. A probe that has the same key in another rank runs in only one of them. An empty key is like no other.
 void collect_once(std::span<const Probe> probes, const Request& request, const Supervision& supervision,
-                  const Sharer& sharer, const std::function<SharedWork(const Probe&)>& work_of, Snapshot& snapshot);
+                  const Sharer& sharer, const std::function<std::string(const Probe&)>& key_of, Case& seen);
 
 }  // namespace gpuready

@@ -25,10 +25,10 @@ Observed<std::vector<StatedFinding>> ask(const Strings& command, const Request& 
   const auto failure = [&](std::string detail, int code = 0) {
     return Missing{.reason = Absence::failed, .call = command.front(), .code = code, .detail = std::move(detail)};
   };
-  const auto* place = !in_job(request.variables) ? "shell" : in_step(request.variables) ? "step" : "job";
+  const auto* place = !request.job.exists() ? "shell" : request.job.step.empty() ? "job" : "step";
   const auto ended = run_program({.command = command,
                                   .input = formatted("{{\"schema\": 1, \"place\": \"{}\", \"granted_gpus\": {}}}\n",
-                                                     place, grant_of(request.variables).count),
+                                                     place, request.job.grant.count),
                                   .largest_file_bytes = 16 * largest_answer_bytes});
   if (!ended) return failure("it could not be started: " + ended.error());
   if (ended->output.size() > largest_answer_bytes) return failure("it printed more than 1 MiB");
@@ -51,9 +51,13 @@ Observed<std::vector<StatedFinding>> ask(const Strings& command, const Request& 
 Probe site_probe(const std::string& name, const Strings& command) {
   const auto collect = [name, command](const Request& request, Reporter& reporter) {
     reporter.step(command.front());
-    reporter.publish({.site_probes = {{name, ask(command, request)}}});
+    reporter.publish({.node = {.site_probes = {{name, ask(command, request)}}}});
   };
-  return {.name = "site:" + name, .collect = collect, .starts_programs = true};
+  return {.name = "site:" + name,
+          .collect = collect,
+          .starts_programs = true,
+          .blame = Blame::site,
+          .sharing = Sharing::by_node};
 }
 
 }  // namespace gpuready

@@ -79,12 +79,14 @@ bool lead_process_group() {
 
 class Worker {
  public:
-  Worker(const Probe& probe, const Request& request, const Supervision& supervision, Snapshot& snapshot)
+  Worker(const Probe& probe, const Request& request, const Supervision& supervision, Case& seen)
       : name_(probe.name),
+        blame_(probe.blame),
+        reads_launch_(probe.reads_launch),
         deadline_(probe.deadline),
         has_group_(probe.starts_programs),
         supervision_(&supervision),
-        snapshot_(&snapshot) {
+        seen_(&seen) {
     Pipe records;
     Pipe output;
     const auto parent = getpid();
@@ -114,7 +116,7 @@ class Worker {
     drain(records_, received_);
     const bool was_quiet = received_.size() == had;
     try {
-      progress_.take(received_, *snapshot_, [&](std::string_view facts) {
+      progress_.take(received_, *seen_, [&](std::string_view facts) {
         if (supervision_->on_facts) supervision_->on_facts(name_, facts);
       });
       running_ = !progress_.is_done;
@@ -130,11 +132,13 @@ class Worker {
     running_ = false;
     end_group();
     if (process_ > 0) kill(process_, SIGKILL);
-    snapshot_->interruptions[name_] = {.probe = name_,
-                                       .ending = ending,
-                                       .detail = std::move(detail),
-                                       .steps = progress_.steps,
-                                       .output = std::string(trim(printed_))};
+    auto& kept = reads_launch_ ? seen_->launch().interruption.emplace() : seen_->node.interruptions[name_];
+    kept = {.probe = name_,
+            .blame = blame_,
+            .ending = ending,
+            .detail = std::move(detail),
+            .steps = progress_.steps,
+            .output = std::string(trim(printed_))};
   }
 
   void keep_deadline(std::chrono::milliseconds elapsed, std::chrono::milliseconds common) {
@@ -164,10 +168,12 @@ class Worker {
   }
 
   std::string name_;
+  Blame blame_;
+  bool reads_launch_;
   std::chrono::milliseconds deadline_;
   bool has_group_;
   const Supervision* supervision_;
-  Snapshot* snapshot_;
+  Case* seen_;
   pid_t process_ = -1;
   bool running_ = true;
   std::optional<std::string> ended_;
@@ -188,13 +194,12 @@ bool is_needed(const Probe& probe, const Request& request) {
   return applies;
 }
 
-void collect(std::span<const Probe> probes, const Request& request, const Supervision& supervision,
-             Snapshot& snapshot) {
+void collect(std::span<const Probe> probes, const Request& request, const Supervision& supervision, Case& seen) {
   // A caller that ignores SIGCHLD would leave no exit status to read.
   static_cast<void>(std::signal(SIGCHLD, SIG_DFL));
   std::vector<Worker> workers;
   for (const auto& probe : probes) {
-    if (is_needed(probe, request)) workers.emplace_back(probe, request, supervision, snapshot);
+    if (is_needed(probe, request)) workers.emplace_back(probe, request, supervision, seen);
   }
   Stopwatch stopwatch;
   for (auto next_progress = slow_after;;) {

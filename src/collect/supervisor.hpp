@@ -21,6 +21,6 @@ bool is_needed(const Probe& probe, const Request& request);
 // Runs the probes side by side, each in a worker, and merges what they publish. It returns by the deadline whatever
 // they do; one that did not finish leaves an Interruption. Time for which the job is suspended does not count. Call it
 // while no other thread can hold a lock.
-void collect(std::span<const Probe> probes, const Request& request, const Supervision& supervision, Snapshot& snapshot);
+void collect(std::span<const Probe> probes, const Request& request, const Supervision& supervision, Case& seen);
 
 }  // namespace gpuready

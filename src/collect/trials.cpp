@@ -27,7 +27,7 @@ std::uint16_t half_of(Real value) {
 
 template <class Real>
 MatmulResult run_with(const Trial& trial, Precision precision, unsigned width,
-                      const std::function<void(const Launch&)>& launch) {
+                      const std::function<void(const KernelLaunch&)>& launch) {
   const auto problem = precision == Precision::tensor ? MatmulProblem<Real>::of_small_integers(trial.seed)
                                                       : MatmulProblem<Real>(trial.seed);
   MatmulMarker marker(problem);
@@ -61,14 +61,14 @@ MatmulResult run_with(const Trial& trial, Precision precision, unsigned width,
 }  // namespace
 
 void run_precision(Trial& trial, Precision precision, unsigned width,
-                   const std::function<void(const Launch&)>& launch) {
+                   const std::function<void(const KernelLaunch&)>& launch) {
   trial.results.push_back(
       (precision == Precision::fp64 ? run_with<double> : run_with<float>)(trial, precision, width, launch));
 }
 
 void run_module(const Driver& driver, const ModuleCalls& calls, Handle module, unsigned width, Trial& trial,
                 bool has_tensor_kernel) {
-  const auto launch_one = [&](const Launch& launch) {
+  const auto launch_one = [&](const KernelLaunch& launch) {
     Handle function = nullptr;
     driver(calls.get_function, &function, module, launch.kernel());
     // If a call fails, releasing the context frees this.
@@ -80,8 +80,8 @@ void run_module(const Driver& driver, const ModuleCalls& calls, Handle module, u
     for (std::size_t index = 0; index < addresses.size(); ++index) {
       arguments.at(index) = &(addresses.at(index) = start + launch.offsets.at(index));
     }
-    driver(calls.launch, function, launch.blocks, 1, 1, Launch::threads_per_block, 1, 1, 0, nullptr, arguments.data(),
-           nullptr);
+    driver(calls.launch, function, launch.blocks, 1, 1, KernelLaunch::threads_per_block, 1, 1, 0, nullptr,
+           arguments.data(), nullptr);
     driver(calls.synchronize);
     driver(calls.copy_to_host, launch.output().data(), addresses[2], launch.output().size());
     driver(calls.free_memory, start);
@@ -108,7 +108,7 @@ void run_trials(const std::string& probe, std::vector<Trial> trials, const std::
     {
       const std::scoped_lock lock(mutex);
       ended.insert(std::ranges::upper_bound(ended, trial.seed, {}, &Trial::seed), trial);
-      reporter.publish({.trials = {{probe, ended}}});
+      reporter.publish({.node = {.trials = {{probe, ended}}}});
     }
     release(index);
     reporter.end_steps(trial.device);

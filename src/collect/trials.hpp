@@ -8,7 +8,7 @@
 namespace gpuready {
 
 // One launch: `blocks` copies of the product. All of `memory` goes to the device, and from `products` on comes back.
-struct Launch {
+struct KernelLaunch {
   Precision precision = Precision::fp32;
   unsigned blocks = 0;
   std::span<std::byte> memory;
@@ -24,7 +24,8 @@ struct Launch {
 
 // Launches until every one of trial.units has answered, and adds the result. `width` is how many blocks fill the
 // device.
-void run_precision(Trial& trial, Precision precision, unsigned width, const std::function<void(const Launch&)>& launch);
+void run_precision(Trial& trial, Precision precision, unsigned width,
+                   const std::function<void(const KernelLaunch&)>& launch);
 
 // The calls that CUDA and HIP have in the same shape.
 struct ModuleCalls {

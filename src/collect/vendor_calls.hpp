@@ -29,7 +29,17 @@ class Driver {
   Driver(SharedLibrary library, Reporter& reporter, std::optional<int> device = std::nullopt)
       : library_(library), reporter_(&reporter), device_(device) {}
 
-  [[nodiscard]] Driver for_device(int index) const { return {library_, *reporter_, index}; }
+  [[nodiscard]] Driver for_device(int index) const {
+    auto copy = *this;
+    copy.device_ = index;
+    return copy;
+  }
+  // For calls that a job need not make.
+  [[nodiscard]] Driver as_monitor() const {
+    auto copy = *this;
+    copy.party_ = Party::monitor;
+    return copy;
+  }
   // For calls that are being timed.
   [[nodiscard]] Driver quiet() const {
     auto copy = *this;
@@ -46,7 +56,7 @@ class Driver {
     }
     const std::string name(before(call.symbol, "_v2"));
     if (function == nullptr) return Missing{.reason = Absence::absent, .call = name};
-    if (names_steps_) reporter_->step(name, device_, Party::driver);
+    if (names_steps_) reporter_->step(name, device_, party_);
     const int code = function(arguments...);
     // What goes wrong from here on is not the driver's doing.
     if (names_steps_) reporter_->end_steps(device_);
@@ -64,6 +74,7 @@ class Driver {
   SharedLibrary library_;
   Reporter* reporter_;
   std::optional<int> device_;
+  Party party_ = Party::driver;
   bool names_steps_ = true;
 };
 

@@ -10,6 +10,12 @@ std::string encode(const Snapshot& snapshot) {
   return bytes;
 }
 
-void decode_into(Snapshot& snapshot, std::string_view bytes) { take_bytes(bytes, snapshot); }
+void decode_into(Case& seen, std::string_view bytes) {
+  take_bytes(bytes, seen.node);
+  take_bytes(bytes, seen.launch());
+  take_bytes(bytes, seen.cluster);
+  take_bytes(bytes, seen.script);
+  take_bytes(bytes, seen.profile);
+}
 
 }  // namespace gpuready

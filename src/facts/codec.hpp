@@ -1,20 +1,12 @@
-// Facts as JSON for people, and as bytes for this same binary.
+// Facts as bytes for this same binary. They are not a stored format: only the build that wrote them can read them.
 #pragma once
 
-#include <nlohmann/json_fwd.hpp>
-
-#include "facts/snapshot.hpp"
+#include "facts/case.hpp"
 
 namespace gpuready {
 
-nlohmann::ordered_json to_json(const Snapshot& snapshot);
-nlohmann::ordered_json to_json(const InspectedFile& file);
-nlohmann::ordered_json to_json(const Record& record);
-nlohmann::ordered_json to_json(const NodeRecord& node);
-
-// The bytes are not a stored format: only the build that wrote them can read them. Decoding throws Damaged.
 std::string encode(const Snapshot& snapshot);
-// Overwrites the parts that were set, and keeps the rest.
-void decode_into(Snapshot& snapshot, std::string_view bytes);
+// Overwrites the parts that were set, in the case's own launch too, and keeps the rest. Throws Damaged.
+void decode_into(Case& seen, std::string_view bytes);
 
 }  // namespace gpuready

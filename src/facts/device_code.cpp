@@ -11,7 +11,7 @@ std::string CodeEntry::text() const {
                    suffixes.at(static_cast<std::size_t>(scope)));
 }
 
-Strings DeviceCode::targets() const {
+Strings DeviceCode::architectures() const {
   std::vector<CodeEntry> entries;
   for (const auto& group : groups) append(entries, group.entries);
   std::ranges::sort(entries);
@@ -20,15 +20,15 @@ Strings DeviceCode::targets() const {
     if (entry.kind != CodeKind::unknown) add_once(names, entry.text());
   }
   for (const auto& bundle : bundles) {
-    for (const auto& target : bundle.targets) add_once(names, before(target, ":"));
+    for (const auto& target : bundle.architectures) add_once(names, before(target, ":"));
   }
-  append(names, sycl_targets);
+  append(names, sycl_architectures);
   return names;
 }
 
-std::uint64_t DeviceCode::containers() const {
+std::uint64_t DeviceCode::parts() const {
   std::uint64_t total = 0;
-  for (const auto& group : groups) total += group.containers;
+  for (const auto& group : groups) total += group.parts;
   return total;
 }
 
@@ -37,7 +37,7 @@ void DeviceCode::add(CodeGroup group) {
   if (same == groups.end()) {
     same = groups.insert(same, std::move(group));
   } else {
-    same->containers += group.containers;
+    same->parts += group.parts;
     same->bytes += group.bytes;
   }
   // The entries break ties, so that the order never depends on which thread finished first.
@@ -46,7 +46,7 @@ void DeviceCode::add(CodeGroup group) {
 }
 
 void DeviceCode::add(Bundle bundle) {
-  auto* same = find_by(bundles, bundle.targets, &Bundle::targets);
+  auto* same = find_by(bundles, bundle.architectures, &Bundle::architectures);
   if (same != nullptr) {
     same->count += bundle.count;
   } else if (bundles.size() < 4096) {
@@ -58,7 +58,7 @@ void DeviceCode::add(Bundle bundle) {
 
 void DeviceCode::add(const DeviceCode& other) {
   for (const auto& bundle : other.bundles) add(bundle);
-  for (const auto& target : other.sycl_targets) add_once(sycl_targets, target);
+  for (const auto& target : other.sycl_architectures) add_once(sycl_architectures, target);
   for (const auto& group : other.groups) add(group);
   stubs += other.stubs;
   built_with = std::max(built_with, other.built_with);

@@ -27,19 +27,19 @@ struct CodeEntry {
   auto operator<=>(const CodeEntry&) const = default;
 };
 
-// The containers that hold the same entries. The driver picks from each container on its own.
+// The parts that hold the same entries. The driver picks from each part on its own.
 struct CodeGroup {
   std::vector<CodeEntry> entries;
-  std::uint64_t containers = 0;
+  std::uint64_t parts = 0;
   std::uint64_t bytes = 0;
-  GPUREADY_FIELDS(entries, containers, bytes)
+  GPUREADY_FIELDS(entries, parts, bytes)
 };
 
 // AMD's bundles that hold the same targets, such as "gfx90a:xnack-".
 struct Bundle {
-  Strings targets;
+  Strings architectures;
   std::uint64_t count = 0;
-  GPUREADY_FIELDS(targets, count)
+  GPUREADY_FIELDS(architectures, count)
 };
 
 struct DeviceCode {
@@ -48,22 +48,22 @@ struct DeviceCode {
   std::vector<Bundle> bundles;
   // "spir64" is compiled at run time for any Intel GPU. "intel_12.60" is machine code for one, and "spir64_gen" for
   // some that cannot be told.
-  Strings sycl_targets;
-  // Containers without kernels, which are in no group.
+  Strings sycl_architectures;
+  // Parts without kernels, which are in no group.
   std::uint64_t stubs = 0;
   // The toolkit, where a cubin tells. With no minor, only the major is known.
   std::optional<Version> built_with;
   // Why there may be more code than is listed.
   std::optional<std::string> incomplete;
-  // Only some containers were read.
+  // Only some parts were read.
   bool sampled = false;
-  GPUREADY_FIELDS(groups, bundles, sycl_targets, stubs, built_with, incomplete, sampled)
+  GPUREADY_FIELDS(groups, bundles, sycl_architectures, stubs, built_with, incomplete, sampled)
 
-  [[nodiscard]] bool has_targets() const { return !groups.empty() || !bundles.empty() || !sycl_targets.empty(); }
+  [[nodiscard]] bool has_targets() const { return !groups.empty() || !bundles.empty() || !sycl_architectures.empty(); }
   [[nodiscard]] bool empty() const { return !has_targets() && !incomplete; }
   // Each target once: cubins, then PTX, by capability; then AMD's processors, and Intel's.
-  [[nodiscard]] Strings targets() const;
-  [[nodiscard]] std::uint64_t containers() const;
+  [[nodiscard]] Strings architectures() const;
+  [[nodiscard]] std::uint64_t parts() const;
   // Joins the group with the same entries, if there is one.
   void add(CodeGroup group);
   void add(Bundle bundle);

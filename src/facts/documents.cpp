@@ -1,12 +1,11 @@
 #include "facts/documents.hpp"
 
 #include "base/files.hpp"
-#include "facts/json_reader.hpp"
+#include "facts/json_codec.hpp"
 
 namespace gpuready {
 namespace {
 
-using Json = nlohmann::json;
 constexpr int deepest = 64;
 constexpr std::size_t most_values = 2'000'000;
 
@@ -53,23 +52,16 @@ std::expected<Document, std::string> parse_document(std::string_view text) {
   if (trim(text).empty()) return std::unexpected("is empty");
   if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff"))
     return std::unexpected("is UTF-16; save it as UTF-8");
-  std::string kept;
   try {
-    kept = without_facts(text);
-    const auto json = Json::parse(kept);
-    if (!json.is_object()) return std::unexpected("is no JSON object");
-    if (const auto schema = json.find("schema");
-        schema != json.end() && schema->is_number() && *schema != newest_schema)
+    const auto tree = parse_json(without_facts(text));
+    if (tree.kind != TreeKind::record) return std::unexpected("is no JSON object");
+    if (const auto* schema = tree.find("schema");
+        schema != nullptr && schema->kind == TreeKind::number && parse_number(schema->value) != newest_schema)
       return std::unexpected(formatted("has format {}, and this gpuready reads format {}; use a newer gpuready",
-                                       schema->dump(), newest_schema));
+                                       schema->value, newest_schema));
     Document document;
-    take_json<Numbers::counts>(json, document, "");
+    take_tree(tree, document, Numbers::counts);
     return document;
-  } catch (const Json::parse_error& error) {
-    return std::unexpected(error.byte > kept.size() ? "is cut short"
-                                                    : formatted("is not JSON, from byte {} on", error.byte));
-  } catch (const Json::out_of_range&) {
-    return std::unexpected("holds a number that is too large");
   } catch (const Damaged& damage) {
     return std::unexpected(damage.what());
   }

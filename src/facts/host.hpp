@@ -11,27 +11,15 @@
 
 namespace gpuready {
 
-GPUREADY_ENUM(Vendor, nvidia, amd, intel, habana)
-
 struct PciAccelerator {
   PciAddress address;
-  Vendor vendor = Vendor::nvidia;
+  std::string vendor;
   // "10de:20b0"
   std::string id;
   // The kernel driver bound to it, or empty.
   std::string driver;
   GPUREADY_FIELDS(address, vendor, id, driver)
 };
-
-// Classes 03 are displays, 12 processing accelerators. Intel's and AMD's plain VGA devices are mostly integrated
-// graphics, which no job runs on.
-constexpr std::optional<Vendor> accelerator_vendor(unsigned vendor, unsigned kind) {
-  if (vendor == 0x10de && kind >> 8U == 0x03) return Vendor::nvidia;
-  if (vendor == 0x1002 && (kind == 0x0302 || kind == 0x0380 || kind == 0x1200)) return Vendor::amd;
-  if (vendor == 0x8086 && kind == 0x0380) return Vendor::intel;
-  if (vendor == 0x1da3) return Vendor::habana;
-  return std::nullopt;
-}
 
 struct DeviceFile {
   std::string path;
@@ -60,9 +48,10 @@ struct HostFacts {
   int cores = 0;
   std::uint64_t memory_bytes = 0;
   Observed<std::vector<PciAccelerator>> accelerators;
-  bool has_nvswitch = false;
+  // The PCI vendors, such as "0x10de", of the switches that join accelerators.
+  Strings switch_vendors;
   Timestamp time;
-  GPUREADY_FIELDS(name, system, kernel, machine, glibc, cpu_model, cores, memory_bytes, accelerators, has_nvswitch,
+  GPUREADY_FIELDS(name, system, kernel, machine, glibc, cpu_model, cores, memory_bytes, accelerators, switch_vendors,
                   time)
 };
 

@@ -1,7 +1,10 @@
-// The command that `run` is to become, and the user's own stack at work.
+// One start of a program: its variables, its command and its software.
 #pragma once
 
 #include "facts/host.hpp"
+#include "facts/interruption.hpp"
+#include "facts/software.hpp"
+#include "facts/storage.hpp"
 #include "facts/trial.hpp"
 
 namespace gpuready {
@@ -15,13 +18,17 @@ struct CommandFacts {
   Strings unfound_imports;
   // Why its software was not read. It completes "the command ...".
   std::string doubt;
+  // It is a shell or a shell script, and then whether every step of it was followed.
+  bool is_shell = false;
+  bool is_followed = false;
   // The words that start its interpreter, with its options, and the first folder on its import path.
   Strings python;
   std::string first_folder;
   // Or else the compiled program, and the loader that this names.
   std::string program;
   std::string loader;
-  GPUREADY_FIELDS(imports, possible_imports, unfound_imports, doubt, python, first_folder, program, loader)
+  GPUREADY_FIELDS(imports, possible_imports, unfound_imports, doubt, is_shell, is_followed, python, first_folder,
+                  program, loader)
 };
 
 // "torch", from "torch.nn:Linear".
@@ -80,6 +87,45 @@ struct FrameworkTrial {
   // Why it has no accelerator, if it said.
   std::string remark;
   GPUREADY_FIELDS(package, imported, operations, failed_in, error, remark)
+};
+
+// What stands before the program in the command that `run` is to become.
+struct Launcher {
+  // An option for a container's GPUs that stands after the image.
+  std::string misplaced_option;
+  // It asks the scheduler for GPUs of its own.
+  bool chooses_gpus = false;
+  bool is_mpi = false;
+  bool sets_library_path = false;
+  bool drops_library_path = false;
+  // On this node, where it says.
+  std::optional<int> processes;
+  GPUREADY_FIELDS(misplaced_option, chooses_gpus, is_mpi, sets_library_path, drops_library_path, processes)
+};
+
+struct Launch {
+  // Of the script that starts it.
+  std::optional<int> line;
+  // Those that are exported and may be recorded.
+  Variables variables;
+  std::optional<std::vector<Module>> modules;
+  std::optional<ContainerFacts> container;
+  std::optional<Launcher> launcher;
+  std::optional<CommandFacts> command;
+  std::optional<SoftwareFacts> software;
+  // Why there is no `software`.
+  std::optional<Interruption> interruption;
+  std::optional<std::vector<StorageFacts>> storage;
+  // By probe.
+  std::map<std::string, FrameworkTrial> frameworks;
+  std::optional<Rehearsal> rehearsal;
+  GPUREADY_FIELDS(line, variables, modules, container, launcher, command, software, interruption, storage, frameworks,
+                  rehearsal)
+
+  [[nodiscard]] std::span<const Software> targets() const {
+    return software ? std::span(software->targets) : std::span<const Software>{};
+  }
+  [[nodiscard]] bool has_bad_inputs() const { return software && !software->bad_inputs.empty(); }
 };
 
 }  // namespace gpuready

@@ -9,7 +9,7 @@ namespace gpuready {
 inline constexpr int newest_schema = 1;
 
 struct RecordedGpu {
-  Vendor vendor = Vendor::nvidia;
+  std::string vendor;
   std::string name;
   std::optional<Capability> capability;
   std::string arch;

@@ -1,4 +1,4 @@
-// A job script, and what was learned by following it. Scripts hold secrets, so none of this is part of a JSON report.
+// A job script, and what was learned by following it.
 #pragma once
 
 #include "facts/host.hpp"
@@ -32,15 +32,33 @@ struct SoftwareStart {
   GPUREADY_FIELDS(targets, variables, modules, container, folder, line)
 };
 
+// What a script asks of its scheduler, for a whole job or for one part of it.
+struct JobRequest {
+  std::string partition;
+  int nodes = 1;
+  // On each node, unless it `counts_all_nodes`.
+  int gpus = 0;
+  bool counts_all_nodes = false;
+  std::string gpu_type;
+  Strings features;
+  bool is_exclusive = false;
+  // Those of the scheduler's own options that choose its nodes.
+  std::map<std::string, std::string> options;
+  GPUREADY_FIELDS(partition, nodes, gpus, counts_all_nodes, gpu_type, features, is_exclusive, options)
+};
+
+// Scripts hold secrets, so a report keeps only what is down to `is_uncertain`.
 struct ScriptFacts {
   std::string path;
-  std::string text;
+  std::string scheduler;
+  std::vector<JobRequest> requests;
   // Why there is no text. It completes "PATH ...".
   std::string unreadable;
-  std::vector<StepProblem> problems;
-  std::vector<SoftwareStart> launches;
   // A step that was not followed may have changed the search paths.
   bool is_uncertain = false;
+  std::optional<std::string> text;
+  std::vector<StepProblem> problems;
+  std::vector<SoftwareStart> launches;
   // The first line names sh or dash, and that is not bash here.
   bool is_dash = false;
   // Of those that the directives name.
@@ -48,8 +66,8 @@ struct ScriptFacts {
   // For `job`: the environment that was asked for, and the lines that activate it.
   std::string prefix;
   Strings activation;
-  GPUREADY_FIELDS(path, text, unreadable, problems, launches, is_uncertain, is_dash, missing_folders, prefix,
-                  activation)
+  GPUREADY_FIELDS(path, scheduler, requests, unreadable, is_uncertain, text, problems, launches, is_dash,
+                  missing_folders, prefix, activation)
 };
 
 }  // namespace gpuready

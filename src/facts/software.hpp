@@ -30,18 +30,29 @@ struct Component {
 GPUREADY_ENUM(Role, framework, extension, program)
 // `local` was built on this machine.
 GPUREADY_ENUM(Installer, pip, conda, local)
-GPUREADY_ENUM(Backend, cpu, cuda, rocm, xpu, hpu)
+
+// The kinds of build that the readers of packages can tell apart. Each vendor names the one that runs on its devices.
+namespace backend {
+inline constexpr const char* cpu = "cpu";
+inline constexpr const char* cuda = "cuda";
+inline constexpr const char* rocm = "rocm";
+inline constexpr const char* xpu = "xpu";
+inline constexpr const char* hpu = "hpu";
+}  // namespace backend
+
 // What a package asks NVRTC or NVVM for. PTX must suit the driver; a cubin need not.
 GPUREADY_ENUM(RuntimeCode, none, cubin, ptx)
 
 // A package that gives a framework another vendor's devices.
 struct Plugin {
   std::string name;
-  Backend backend = Backend::cpu;
+  std::string backend = backend::cpu;
   std::string version;
   // The framework's release that it insists on.
   std::string built_for;
-  GPUREADY_FIELDS(name, backend, version, built_for)
+  // "for Intel GPUs", where the framework is a build that it cannot work with.
+  std::string needs_build;
+  GPUREADY_FIELDS(name, backend, version, built_for, needs_build)
 };
 
 // What gets one verdict: a Python or conda package, a program, a library.
@@ -56,7 +67,7 @@ struct Package {
   // What pip install was given for a local build: a folder or a repository, after -e if it is editable.
   Strings source;
   // Known for frameworks, and for whatever holds device code.
-  std::optional<Backend> backend;
+  std::optional<std::string> backend;
   std::vector<Plugin> plugins;
   std::optional<Version> cuda;
   std::string machine;
@@ -76,24 +87,25 @@ struct Package {
   std::string absent_variant;
   // A module built against NumPy 1.
   std::string numpy1_module;
+  // It compiles C as it runs, and would find no compiler.
+  bool lacks_c_compiler = false;
   // The newest that its own files need.
   std::optional<Version> needs_glibc;
   // Why the loader was not followed for it.
   std::string unloaded;
   GPUREADY_FIELDS(name, distribution, version, location, role, installer, source, backend, plugins, cuda, machine,
                   extends, built_for, files, components, compiles, problems, absent_files, absent_from, absent_variant,
-                  numpy1_module, needs_glibc, unloaded)
+                  numpy1_module, lacks_c_compiler, needs_glibc, unloaded)
 
-  [[nodiscard]] bool runs_on(Backend wanted) const;
+  [[nodiscard]] bool runs_on(std::string_view wanted) const;
+  // "CUDA 12.4", or nothing.
+  [[nodiscard]] std::string toolkit() const { return cuda ? "CUDA " + cuda->text() : ""; }
   [[nodiscard]] bool uses_accelerator() const;
+  // It is a build whose extensions bring their kernels compiled.
+  [[nodiscard]] bool has_machine_code() const { return backend == backend::cuda || backend == backend::rocm; }
   // Sets the backend from the device code in its files.
   void infer_backend(bool calls_cuda);
 };
-
-// These must match torch's build, with or without device code, and are installed together with it.
-inline bool is_torch_companion(const Package& package) {
-  return package.name == "torchvision" || package.name == "torchaudio";
-}
 
 // A package on the import path ahead of the environment's own copy.
 struct Shadow {
@@ -116,7 +128,11 @@ struct Overlap {
   std::string loser;
   // False if the copies cannot be told apart.
   bool is_winner_known = false;
-  GPUREADY_FIELDS(file, winner, loser, is_winner_known)
+  // The framework that needs the loser's copy, with its toolkit, and one that needs the winner's.
+  std::string victim;
+  std::string victim_toolkit;
+  std::string rival;
+  GPUREADY_FIELDS(file, winner, loser, is_winner_known, victim, victim_toolkit, rival)
 };
 
 // A distribution whose metadata is there and whose code is not.
@@ -160,8 +176,7 @@ struct Environment {
   Strings companions;
   // The names of NVIDIA's wheels that end in a CUDA major. Those of two majors share their folders.
   Strings cuda_wheels;
-  std::optional<std::string> c_compiler;
-  bool has_triton = false;
+
   std::vector<Shadow> shadows;
   std::vector<Overlap> overlaps;
   std::vector<LostPackage> lost_packages;
@@ -171,17 +186,10 @@ struct Environment {
   // The variables that activating it would change.
   Variables activation;
   GPUREADY_FIELDS(kind, name, prefix, base_prefix, python, python_version, broken_python, typed_name, python_on_path,
-                  unfollowed_script, has_pip, import_path, numpy, companions, cuda_wheels, c_compiler, has_triton,
-                  shadows, overlaps, lost_packages, unreadable, broken_links, modules_checked, activation)
+                  unfollowed_script, has_pip, import_path, numpy, companions, cuda_wheels, shadows, overlaps,
+                  lost_packages, unreadable, broken_links, modules_checked, activation)
 
   [[nodiscard]] bool is_venv() const { return kind == EnvironmentKind::venv || kind == EnvironmentKind::uv; }
-};
-
-// What a script has set by the time it starts some software.
-struct LaunchSetting {
-  Variables variables;
-  std::vector<Module> modules;
-  GPUREADY_FIELDS(variables, modules)
 };
 
 // What one TARGET holds.
@@ -191,9 +199,7 @@ struct Software {
   std::vector<Package> packages;
   // The container image that it is in, if any.
   std::string image;
-  // Where that is not the snapshot's own context.
-  std::optional<LaunchSetting> setting;
-  GPUREADY_FIELDS(target, environment, packages, image, setting)
+  GPUREADY_FIELDS(target, environment, packages, image)
 };
 
 struct InspectedFile {
@@ -231,8 +237,5 @@ struct SoftwareFacts {
   GPUREADY_FIELDS(targets, driver_overrides, files, files_without_code, damaged_files, unreadable, bad_inputs,
                   lost_environment)
 };
-
-// Adds what another reading found.
-void add_software(std::optional<SoftwareFacts>& all, const std::optional<SoftwareFacts>& more);
 
 }  // namespace gpuready

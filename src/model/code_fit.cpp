@@ -66,13 +66,13 @@ std::optional<Version> driver_for(const CodeEntry& entry) {
 }
 
 struct Tally {
-  std::map<Fit, std::uint64_t> containers;
+  std::map<Fit, std::uint64_t> parts;
   std::map<Fit, std::uint64_t> bytes;
   std::uint64_t all_bytes = 0;
 };
 
 Fit weigh(Tally& tally, Weighing weighing, bool sampled) {
-  const auto has = [&](Fit fit) { return tally.containers[fit] > 0; };
+  const auto has = [&](Fit fit) { return tally.parts[fit] > 0; };
   if (weighing == Weighing::share_of_bytes) {
     const auto least = static_cast<double>(tally.all_bytes) * (sampled ? least_sampled_share : least_share);
     for (const auto fit : {Fit::native, Fit::jit, Fit::unknown}) {
@@ -99,10 +99,10 @@ CodeFit fit_code(const DeviceCode& code, Capability gpu, const CudaDriver& drive
     // LTO-IR is input for a later link, not something to run.
     if (std::ranges::all_of(group.entries, [](const auto& entry) { return entry.kind == CodeKind::lto; })) continue;
     const auto choice = choose(group, gpu, driver, toolkit);
-    result.containers += group.containers;
+    result.parts += group.parts;
     tally.all_bytes += group.bytes;
     if (choice.fit == Fit::none && choice.entry == nullptr && (chooses || is_for_other_gpus(group))) continue;
-    tally.containers[choice.fit] += group.containers;
+    tally.parts[choice.fit] += group.parts;
     tally.bytes[choice.fit] += group.bytes;
     if (choice.fit == Fit::none && result.error == 0) {
       result.error = choice.error;
@@ -114,11 +114,11 @@ CodeFit fit_code(const DeviceCode& code, Capability gpu, const CudaDriver& drive
       result.needs_driver = std::max(result.needs_driver, driver_for(*choice.entry));
     }
   }
-  if (result.containers > 0) result.fit = weigh(tally, weighing, code.sampled);
-  if ((code.incomplete && result.fit != Fit::partial) || (result.containers == 0 && !code.groups.empty()))
+  if (result.parts > 0) result.fit = weigh(tally, weighing, code.sampled);
+  if ((code.incomplete && result.fit != Fit::partial) || (result.parts == 0 && !code.groups.empty()))
     result.fit = Fit::unknown;
-  result.by_jit = tally.containers[Fit::jit];
-  result.unusable = tally.containers[Fit::none];
+  result.by_jit = tally.parts[Fit::jit];
+  result.unusable = tally.parts[Fit::none];
   if (result.fit == Fit::none && result.error == 0) result.error = 209;
   return result;
 }
@@ -133,7 +133,7 @@ std::optional<Version> toolkit_of(const DeviceCode& code) {
   return release == nullptr ? std::nullopt : std::optional(release->cuda);
 }
 
-std::optional<CodeEntry> parse_target(std::string_view text) {
+std::optional<CodeEntry> parse_architecture(std::string_view text) {
   CodeEntry entry{.kind = text.starts_with("compute_") ? CodeKind::ptx : CodeKind::cubin};
   if (text.ends_with('a')) entry.scope = CodeScope::specific;
   if (text.ends_with('f')) entry.scope = CodeScope::family;

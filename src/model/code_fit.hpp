@@ -6,12 +6,12 @@
 
 namespace gpuready {
 
-// From best to worst. `partial` and `no_code` describe files, never one container.
+// From best to worst. `partial` and `no_code` describe files, never one part.
 enum class Fit : std::uint8_t { no_code, native, jit, unknown, partial, none };
 
-// How the containers of a file add up to a verdict.
+// How the parts of a file add up to a verdict.
 enum class Weighing : std::uint8_t {
-  // Any kernel may be launched, so every container counts.
+  // Any kernel may be launched, so every part counts.
   every_kernel,
   // The package picks kernels by capability, so those for other GPUs do not count where it has its own.
   chosen_kernels,
@@ -26,7 +26,7 @@ struct CodeFit {
   // The driver's error for what is unusable, and the entry that came closest.
   int error = 0;
   std::optional<CodeEntry> refused;
-  std::uint64_t containers = 0;
+  std::uint64_t parts = 0;
   std::uint64_t unusable = 0;
   std::uint64_t by_jit = 0;
   // The oldest driver that can decompress or compile what would be used.
@@ -40,6 +40,6 @@ CodeFit fit_code(const DeviceCode& code, Capability gpu, const CudaDriver& drive
 std::optional<Version> toolkit_of(const DeviceCode& code);
 
 // "sm_90a", "compute_80".
-std::optional<CodeEntry> parse_target(std::string_view text);
+std::optional<CodeEntry> parse_architecture(std::string_view text);
 
 }  // namespace gpuready

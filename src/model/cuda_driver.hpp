@@ -19,6 +19,10 @@ struct CudaDriver {
   static CudaDriver of_release(const Version& release);
   // "driver 535 (CUDA 12.2)".
   [[nodiscard]] std::string text() const;
+  // "535", "CUDA 12.2" or "?", for a table.
+  [[nodiscard]] std::string brief() const {
+    return release ? std::to_string(release->major()) : cuda ? "CUDA " + cuda->text() : "?";
+  }
   // Nothing if it is not known.
   [[nodiscard]] std::optional<bool> runs_cuda(const Version& build) const;
   // True if it is not known.

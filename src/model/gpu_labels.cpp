@@ -3,12 +3,13 @@
 #include <span>
 
 #include "base/lists.hpp"
+#include "model/plugins.hpp"
+#include "model/vendor.hpp"
 
 namespace gpuready {
 namespace {
 
-using Gpus = std::vector<GpuTarget>;
-constexpr std::string_view punctuation = " _-.:/()";
+using Gpus = std::vector<GpuKind>;
 
 // Whether the text after a label starts something new, as in "a100-80gb", "a100sxm4" and "a10080gb", but not "a1000".
 bool ends_label(std::string_view rest) {
@@ -36,56 +37,29 @@ std::size_t match_length(const GpuModel& model, const std::vector<std::string_vi
 
 Gpus models_in(std::string_view label) {
   const auto text = lower(label);
-  const auto parts = words(text, punctuation);
+  const auto parts = words(text, label_punctuation);
   Gpus gpus;
   std::size_t longest = 1;
   for (const auto& model : gpu_models()) {
     const auto length = match_length(model, parts);
     if (length > longest) gpus.clear();
     longest = std::max(longest, length);
-    if (length == longest) gpus.push_back(target_of(model));
+    if (length == longest) gpus.push_back(gpu_of(model));
   }
   return gpus;
 }
 
-// Only behind a prefix, since a bare number may be anything.
-Gpus architecture_in(std::string_view label) {
-  const auto text = lower(label);
-  if (text.starts_with("gfx") && text.size() >= 6 && text.size() <= 7 && parse_number(text.substr(3), 16))
-    return {{.name = text, .vendor = Vendor::amd, .arch = text}};
-  for (const std::string_view prefix : {"compute_", "sm_", "sm", "gpu_cc:", "nvcc", "cc"}) {
-    const auto digits = text.starts_with(prefix)
-                            ? text.substr(prefix.size(), text.find_first_of("af", prefix.size()) - prefix.size())
-                            : "";
-    if (const auto capability = Capability::parse(digits);
-        capability && capability->number >= 20 && capability->number < 200)
-      return {{.capability = *capability}};
-  }
-  return {};
-}
-
-// One GPU for each capability that a word such as "ampere" or "RTX" covers.
-Gpus family_in(std::string_view label) {
-  const auto text = lower(label);
-  auto parts =
-      mapped(words(text, punctuation), [](auto part) { return part.substr(0, part.find_first_of("0123456789")); });
-  const bool is_rtx =
-      contains(words(text, punctuation), "rtx") && text.find_first_of("0123456789") == std::string::npos;
+Gpus ask_vendors(Gpus (*Vendor::*read)(std::string_view), std::string_view label) {
   Gpus gpus;
-  for (const auto& model : gpu_models()) {
-    const auto* generation = model.vendor == Vendor::nvidia ? generation_of(model.capability) : nullptr;
-    if (generation == nullptr || !model.machine.empty() || contains(gpus, model.capability, &GpuTarget::capability))
-      continue;
-    const bool has_mig =
-        model.name == "A100" || model.name == "H100" || model.name == "B200" || model.name == "RTX PRO 6000";
-    const auto name = is_rtx && model.name.contains("RTX")                    ? "RTX"
-                      : is_mig_type(label) && has_mig                         ? "MIG"
-                      : contains(parts, lower(before(generation->name, " "))) ? generation->name
-                                                                              : "";
-    if (!name.empty()) gpus.push_back({.name = name, .capability = model.capability});
+  for (const auto& vendor : vendors()) {
+    if (vendor.*read != nullptr && gpus.empty()) gpus = (vendor.*read)(label);
   }
   return gpus;
 }
+
+Gpus architecture_in(std::string_view label) { return ask_vendors(&Vendor::architecture_in, label); }
+
+Gpus family_in(std::string_view label) { return ask_vendors(&Vendor::family_in, label); }
 
 const Hardware* configured(const std::map<std::string, Hardware>& table, const std::string& key) {
   const auto found = table.find(key);
@@ -107,13 +81,12 @@ void narrow(Identity& identity, const Strings& features, Gpus (*read)(std::strin
     if (lower(feature).contains("cpu") || parse_number(feature)) continue;
     auto gpus = read(feature);
     if (!identity.models.empty())
-      std::erase_if(gpus,
-                    [&](const GpuTarget& gpu) { return !contains(identity.models, gpu.kind(), &GpuTarget::kind); });
+      std::erase_if(gpus, [&](const GpuKind& gpu) { return !contains(identity.models, gpu.kind(), &GpuKind::kind); });
     if (gpus.empty() || gpus.size() == identity.models.size()) continue;
     tellers.push_back(feature);
     for (auto& gpu : gpus) {
-      if (read != models_in && !identity.models.empty()) gpu = *find_by(identity.models, gpu.kind(), &GpuTarget::kind);
-      if (!contains(told, gpu.text(), &GpuTarget::text)) told.push_back(gpu);
+      if (read != models_in && !identity.models.empty()) gpu = *find_by(identity.models, gpu.kind(), &GpuKind::kind);
+      if (!contains(told, gpu.text(), &GpuKind::text)) told.push_back(gpu);
     }
   }
   if (told.empty() || identity.models.size() == 1) return;
@@ -135,7 +108,7 @@ Gpus gpus_named(std::string_view label, const SiteSettings& site) {
   if (const auto* hardware = configured(site.labels, text); hardware != nullptr && !hardware->gpus.empty())
     return gpus_of(*hardware);
   if (const auto capability = Capability::parse(text); capability && (text.contains('.') || capability->number < 200))
-    return {{.capability = *capability}};
+    return {{.vendor = usual_vendor().id, .capability = *capability}};
   for (const auto read : {architecture_in, models_in, family_in}) {
     if (auto gpus = read(text); !gpus.empty()) return gpus;
   }
@@ -160,11 +133,11 @@ Identity identify_gpu(std::string_view type, const Strings& features, const std:
     if (identity.models.empty()) identity.models = family_in(type);
     for (const auto read : {models_in, architecture_in, family_in}) narrow(identity, features, read);
   }
-  // "pvc" is Intel's name for the chip of every Max card.
-  if (lower(type) == "pvc" && !configured(site.labels, "pvc")) {
+  const auto* maker = type.empty() ? nullptr : find_by(vendors(), lower(type), &Vendor::chip);
+  if (maker != nullptr && !configured(site.labels, lower(type))) {
     Identity exact;
     narrow(exact, features, models_in);
-    if (exact.models.size() == 1 && exact.models.front().vendor == Vendor::intel) identity.models = exact.models;
+    if (exact.models.size() == 1 && exact.models.front().vendor == maker->id) identity.models = exact.models;
   }
   if (identity.models.empty() && !parse_number(partition)) identity.models = models_in(partition);
   const bool is_arm = std::ranges::any_of(

@@ -1,16 +1,16 @@
 // What the names that sites give their GPUs may mean.
 #pragma once
 
-#include "model/targets.hpp"
+#include "model/destination.hpp"
 
 namespace gpuready {
 
 // Every GPU that a label may mean: a model ("Tesla V100-SXM2"), a capability, a generation ("ampere"), a family
 // ("RTX"), a MIG profile, or a whole GRES ("gpu:a100:2").
-std::vector<GpuTarget> gpus_named(std::string_view label, const SiteSettings& site = {});
+std::vector<GpuKind> gpus_named(std::string_view label, const SiteSettings& site = {});
 
 struct Identity {
-  std::vector<GpuTarget> models;
+  std::vector<GpuKind> models;
   // The feature that told, if the type alone did not.
   std::string feature;
   std::optional<Version> driver;
@@ -21,5 +21,7 @@ Identity identify_gpu(std::string_view type, const Strings& features, const std:
                       const SiteSettings& site);
 
 bool is_mig_type(std::string_view type);
+
+inline constexpr std::string_view label_punctuation = " _-.:/()";
 
 }  // namespace gpuready

@@ -29,9 +29,9 @@ Fit fit_bundles(const DeviceCode& code, const std::string& processor, bool xnack
     const auto suits = [&](const std::string& target) {
       return covers(before(target, ":"), processor) && !target.contains(xnack ? "xnack-" : "xnack+");
     };
-    fits.push_back(std::ranges::any_of(bundle.targets, suits) ? Fit::native
-                   : contains(bundle.targets, "amdgcnspirv")  ? Fit::jit
-                                                              : Fit::none);
+    fits.push_back(std::ranges::any_of(bundle.architectures, suits) ? Fit::native
+                   : contains(bundle.architectures, "amdgcnspirv")  ? Fit::jit
+                                                                    : Fit::none);
   }
   if (fits.empty()) return Fit::no_code;
   const auto [best, worst] = std::ranges::minmax(fits);
@@ -39,7 +39,7 @@ Fit fit_bundles(const DeviceCode& code, const std::string& processor, bool xnack
 }
 
 Fit fit_sycl(const DeviceCode& code, const std::string& ip_version) {
-  const auto& targets = code.sycl_targets;
+  const auto& targets = code.sycl_architectures;
   if (targets.empty()) return Fit::no_code;
   if (contains(targets, "spir64") || contains(targets, "intel_" + ip_version) ||
       (ip_version == "12.60" && contains(targets, "intel_pvc")))

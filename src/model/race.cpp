@@ -2,9 +2,9 @@
 
 namespace gpuready {
 
-Race race_of(const Snapshot& snapshot, const std::optional<Device>& device, const std::vector<int>& sizes) {
+Race race_of(const Case& seen, const std::optional<Device>& device, const std::vector<int>& sizes) {
   const auto timings = [&](const char* name) {
-    return snapshot.timings.contains(name) ? std::optional(snapshot.timings.at(name)) : std::nullopt;
+    return seen.node.timings.contains(name) ? std::optional(seen.node.timings.at(name)) : std::nullopt;
   };
   Race race{.device = device, .on_cpu = timings("cpu"), .on_device = timings("device")};
   for (const int size : sizes) {

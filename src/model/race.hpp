@@ -27,6 +27,6 @@ struct Race {
   std::optional<int> largest_fitting;
 };
 
-Race race_of(const Snapshot& snapshot, const std::optional<Device>& device, const std::vector<int>& sizes);
+Race race_of(const Case& seen, const std::optional<Device>& device, const std::vector<int>& sizes);
 
 }  // namespace gpuready

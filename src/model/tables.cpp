@@ -4,25 +4,28 @@
 
 #include "base/embedded.hpp"
 #include "base/lists.hpp"
+#include "base/memo.hpp"
+#include "facts/tree.hpp"
+#include "model/package_notes.hpp"
 
 // The tables are part of the program, so a mistake in one throws like a failed assertion. The tests read them all.
 namespace gpuready {
 namespace {
 
-using Node = toml::node_view<const toml::node>;
+using Entry = toml::node_view<const toml::node>;
 
 toml::table parse(std::string_view path) { return toml::parse(embedded(path), path); }
 
-std::string text(Node node) { return node.value_or(std::string()); }
-Version version(Node node) { return Version::parse(text(node)).value(); }
-Capability capability(Node node) { return Capability::parse(text(node)).value(); }
+std::string text(Entry node) { return node.value_or(std::string()); }
+Version version(Entry node) { return Version::parse(text(node)).value(); }
+Capability capability(Entry node) { return Capability::parse(text(node)).value(); }
 
 template <class Read>
-auto rows(Node node, Read read) {
-  return mapped(*node.as_array(), [&](const toml::node& row) { return read(Node(row)); });
+auto rows(Entry node, Read read) {
+  return mapped(*node.as_array(), [&](const toml::node& row) { return read(Entry(row)); });
 }
 
-Generation generation(Node row) {
+Generation generation(Entry row) {
   return {.capability = capability(row["capability"]),
           .name = text(row["name"]),
           .example = text(row["example"]),
@@ -33,7 +36,7 @@ Generation generation(Node row) {
           .integrated = row["integrated"].value_or(false)};
 }
 
-KnownFault known_fault(Node row) {
+KnownFault known_fault(Entry row) {
   return {.package = text(row["package"]),
           .component = text(row["component"]),
           .versions = {version(row["versions"][0]), version(row["versions"][1])},
@@ -48,28 +51,24 @@ KnownFault known_fault(Node row) {
 
 CudaTable read_cuda_table() {
   const auto file = parse("data/cuda.toml");
-  const auto release = [](Node row) {
+  const auto release = [](Entry row) {
     return CudaRelease{
         .cuda = version(row["cuda"]), .driver = row["driver"].value_or(0), .isa = row["isa"].value_or(0)};
   };
-  const auto floor = [](Node row) {
+  const auto floor = [](Entry row) {
     return DriverFloor{.cuda = version(row["cuda"]), .driver = version(row["driver"])};
   };
-  CudaTable table{.releases = rows(file["releases"], release),
-                  .floors = rows(file["floors"], floor),
-                  .generations = rows(file["generations"], generation),
-                  .choose_kernels = rows(file["choose_kernels"], text),
-                  .known_faults = rows(file["known_faults"], known_fault)};
-  for (const auto& [key, value] : *file["tensorflow_cudnn"].as_table()) {
-    table.tensorflow_cudnn[Version::parse(key.str()).value()] = version(Node(value));
-  }
-  return table;
+  return {.releases = rows(file["releases"], release),
+          .floors = rows(file["floors"], floor),
+          .generations = rows(file["generations"], generation),
+
+          .known_faults = rows(file["known_faults"], known_fault)};
 }
 
 std::map<int, CudaError> read_cuda_errors() {
   std::map<int, CudaError> errors;
   for (const auto file = parse("data/cuda-errors.toml"); const auto& [key, value] : file) {
-    const Node row(value);
+    const Entry row(value);
     errors[parse_number(key.str()).value()] = {.name = "CUDA_ERROR_" + text(row["name"]),
                                                .finding = text(row["finding"]),
                                                .is_users = text(row["owner"]) == "user",
@@ -83,9 +82,9 @@ std::map<int, CudaError> read_cuda_errors() {
 
 std::vector<GpuModel> read_gpu_models() {
   const auto file = parse("data/gpus.toml");
-  return rows(file["models"], [](Node row) {
+  return rows(file["models"], [](Entry row) {
     return GpuModel{.name = text(row["name"]),
-                    .vendor = enum_named<Vendor>(text(row["vendor"])).value_or(Vendor::nvidia),
+                    .vendor = row["vendor"].value_or("nvidia"),
                     .capability = Capability::parse(text(row["capability"])).value_or(Capability{}),
                     .arch = text(row["arch"]),
                     .tiles = row["tiles"].value_or(1),
@@ -99,20 +98,20 @@ std::vector<GpuModel> read_gpu_models() {
 TorchTable read_torch_table() {
   const auto file = parse("data/torch-builds.toml");
   TorchTable table;
-  table.releases = rows(file["releases"], [](Node row) {
+  table.releases = rows(file["releases"], [](Entry row) {
     return TorchRelease{
         .torch = version(row["torch"]),
         .companions = {{"torchvision", text(row["torchvision"])}, {"torchaudio", text(row["torchaudio"])}},
         .python = {version(row["python"][0]), version(row["python"][1])}};
   });
-  const auto build = [&](Node row) {
+  const auto build = [&](Entry row) {
     const auto series = [](const TorchRelease& release) { return release.torch.major_minor().text(); };
     return TorchBuild{.release = find_by(table.releases, text(row["torch"]), series),
                       .index = text(row["index"]),
                       .machine = row["machine"].value_or("x86_64"),
                       .glibc = Version::parse(text(row["glibc"])).value_or(Version()),
-                      .targets = mapped(words(row["targets"].value_or(std::string_view())),
-                                        [](auto word) { return std::string(word); }),
+                      .architectures = mapped(words(row["targets"].value_or(std::string_view())),
+                                              [](auto word) { return std::string(word); }),
                       .unconfirmed = row["unconfirmed"].value_or(false)};
   };
   table.wheels = rows(file["wheels"], build);
@@ -120,12 +119,32 @@ TorchTable read_torch_table() {
   return table;
 }
 
+Tree tree_of(const toml::node& node) {
+  if (node.is_boolean()) return to_tree(node.value_or(false));
+  if (node.is_string()) return to_tree(node.value_or(std::string()));
+  if (node.is_array()) return {.kind = TreeKind::list, .items = mapped(*node.as_array(), tree_of)};
+  Tree tree{TreeKind::record};
+  for (const auto& [key, value] : *node.as_table()) tree.add(key.str(), tree_of(value));
+  return tree;
+}
+
+// Only that package's lines are parsed, so a longer table costs no more.
+PackageNotes read_notes(const std::string& name) {
+  PackageNotes notes;
+  const auto heading = formatted("\n[{}]\n", name);
+  for (const auto& file : embedded_files()) {
+    if (file.path.starts_with("data/packages/") && file.content.contains(heading))
+      take_tree(tree_of(toml::parse(before(after(file.content, heading), "\n["), file.path)), notes);
+  }
+  return notes;
+}
+
 }  // namespace
 
 const std::vector<LogPattern>& log_patterns() {
   static const auto patterns = [] {
     const auto table = parse("data/log-patterns.toml");
-    return rows(table["pattern"], [](Node row) {
+    return rows(table["pattern"], [](Entry row) {
       return LogPattern{.texts = rows(row["texts"], text),
                         .lines = row["lines"] ? rows(row["lines"], text) : Strings{},
                         .firm = row["firm"] ? rows(row["firm"], text) : Strings{},
@@ -160,6 +179,13 @@ const std::vector<GpuModel>& gpu_models() {
 const TorchTable& torch_table() {
   static const auto table = read_torch_table();
   return table;
+}
+
+const PackageNotes& notes_on(std::string_view package) {
+  static Memo<std::string, PackageNotes> known;
+  auto name = lower(package);
+  std::ranges::replace(name, '_', '-');
+  return known.get(name, [&] { return read_notes(name); });
 }
 
 }  // namespace gpuready

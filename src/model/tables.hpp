@@ -54,9 +54,8 @@ struct CudaTable {
   std::vector<CudaRelease> releases;
   std::vector<DriverFloor> floors;
   std::vector<Generation> generations;
-  Strings choose_kernels;
+
   std::vector<KnownFault> known_faults;
-  std::map<Version, Version> tensorflow_cudnn;
 };
 
 struct CudaError {
@@ -71,7 +70,7 @@ struct CudaError {
 
 struct GpuModel {
   std::string name;
-  Vendor vendor = Vendor::nvidia;
+  std::string vendor;
   Capability capability;
   std::string arch;
   int tiles = 1;
@@ -94,7 +93,7 @@ struct TorchBuild {
   std::string index;
   std::string machine;
   Version glibc;
-  Strings targets;
+  Strings architectures;
   bool unconfirmed = false;
 };
 

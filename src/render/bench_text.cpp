@@ -86,14 +86,14 @@ void write_answers(Layout& layout, const Race& race) {
 
 }  // namespace
 
-std::string bench_text(const Snapshot& snapshot, const Race& race, const Report& report, TextOptions options) {
+std::string bench_text(const Case& seen, const Race& race, const Report& report, TextOptions options) {
   Layout layout(options.colour);
   if (const auto& cpu = race.on_cpu) {
-    layout.fact("CPU", formatted("{}, {}, {}", snapshot.node.host ? snapshot.node.host->cpu_model : "",
-                                 counted(cpu->threads, "thread"),
-                                 cpu->library.empty()
-                                     ? formatted("the built-in matmul ({}), and no OpenBLAS or MKL", cpu->source)
-                                     : cpu->library));
+    layout.fact(
+        "CPU",
+        formatted("{}, {}, {}", seen.node.host ? seen.node.host->cpu_model : "", counted(cpu->threads, "thread"),
+                  cpu->library.empty() ? formatted("the built-in matmul ({}), and no OpenBLAS or MKL", cpu->source)
+                                       : cpu->library));
     if (options.verbose && !cpu->library.empty()) layout.fact("", cpu->source);
   }
   if (const auto& device = race.on_device) {

@@ -55,7 +55,7 @@ std::string comparison_text(const Comparison& comparison, const Report& report, 
                      : comparison.size() == 2        ? "CHANGED  "
                      : finding.code == "odd-one-out" ? "ODD      "
                                                      : "DIFFERS  ",
-                     finding.summary, Style::yellow);
+                     finding.headline(), Style::yellow);
     for (const auto& line : finding.evidence) layout.paragraph("         ", line, Style::plain, 11);
   }
   return std::string(layout.text().substr(0, layout.text().find_last_not_of('\n') + 1)) + "\n";

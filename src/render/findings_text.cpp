@@ -23,17 +23,17 @@ void write_findings(Layout& layout, const Findings& findings, bool verbose) {
     // The command line has said it, on stderr.
     if (finding.code == "input-unreadable") continue;
     const auto [label, style] = label_of(finding.status);
-    layout.paragraph(formatted("{}  ", label), finding.code + "  " + finding.summary, style, margin.size());
+    layout.paragraph(formatted("{}  ", label), finding.code.name() + "  " + finding.headline(), style, margin.size());
     if (finding.status == Status::pass && !verbose) continue;
     for (const auto& line : finding.evidence) layout.paragraph(margin, line);
     if (finding.owner == Owner::node && finding.status >= Status::warn)
       layout.paragraph(margin, "This is the node's problem, not your software's.");
     for (const auto& fix : finding.fixes) {
       const auto lead = formatted("{}{}", margin, &fix == finding.fixes.data() ? "Fix  " : "Or   ");
-      if (fix.is_command) {
-        layout.command(lead, fix.text);
+      if (fix.is_command()) {
+        layout.command(lead, fix.wording());
       } else {
-        layout.paragraph(lead, fix.text);
+        layout.paragraph(lead, fix.wording());
       }
     }
     if (finding.status != Status::pass) layout.blank_line();
@@ -50,7 +50,7 @@ void write_result(Layout& layout, const Report& report) {
     counts.push_back(formatted("{} not checked", count));
   layout.blank_line();
   if (counts.empty()) return layout.fact("Result", "all checks passed");
-  const auto& code = report.findings.front().code;
+  const auto code = report.findings.front().code.name();
   layout.fact("Result", join(counts, ", ") +
                             (contains(all_pages(), code, &Page::code) ? ". For more: gpuready explain " + code : ""));
 }

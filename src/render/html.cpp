@@ -61,13 +61,14 @@ std::string picture_html(const std::vector<PicturedDomain>& domains) {
 
 std::string problem_html(const Finding& finding) {
   auto html = formatted("<article class=\"{}\"><h3>{}{}</h3>{}", enum_name(finding.status), badge(finding.status),
-                        element("span", finding.summary), element("code", finding.code));
+                        element("span", finding.headline()), element("code", finding.code.text()));
   for (const auto& line : finding.evidence) html += element("p", line);
   if (finding.owner == Owner::node && finding.status >= Status::warn)
     html += element("p", "This is the node's problem, not your software's.");
   for (const auto& fix : finding.fixes) {
-    html += formatted("<div class=\"fix\">{}{}</div>\n", element("b", &fix == finding.fixes.data() ? "Fix" : "Or"),
-                      fix.is_command ? element("pre", fix.text) + "<button>Copy</button>" : element("span", fix.text));
+    html += formatted(
+        "<div class=\"fix\">{}{}</div>\n", element("b", &fix == finding.fixes.data() ? "Fix" : "Or"),
+        fix.is_command() ? element("pre", fix.wording()) + "<button>Copy</button>" : element("span", fix.wording()));
   }
   return html + "</article>\n";
 }
@@ -78,7 +79,7 @@ std::string sheet_html(const Sheet& sheet) {
   html += "</dl>\n" + table_html(sheet.table);
   std::string passes;
   for (const auto& finding : sheet.findings) {
-    if (finding.status == Status::pass) passes += element("li", finding.summary);
+    if (finding.status == Status::pass) passes += element("li", finding.headline());
     if (finding.status != Status::pass) html += problem_html(finding);
   }
   html += picture_html(sheet.picture);

@@ -17,7 +17,7 @@ std::string entries_text(const CodeGroup& group) {
 }
 
 void write_code(Layout& layout, const DeviceCode& code, bool verbose) {
-  const auto targets = code.targets();
+  const auto targets = code.architectures();
   Strings isas;
   bool zstd = false;
   for (const auto& group : code.groups) {
@@ -33,26 +33,27 @@ void write_code(Layout& layout, const DeviceCode& code, bool verbose) {
     layout.paragraph("  ", code.stubs > 0 ? formatted("no device code seen, only {}", counted(code.stubs, "link stub"))
                                           : "no device code seen");
   for (const auto& bundle : code.bundles)
-    layout.paragraph("  AMD      ", formatted("{}  ({})", join(bundle.targets, " "), counted(bundle.count, "bundle")));
-  if (!code.sycl_targets.empty()) layout.paragraph("  SYCL     ", join(code.sycl_targets, " "));
+    layout.paragraph("  AMD      ",
+                     formatted("{}  ({})", join(bundle.architectures, " "), counted(bundle.count, "bundle")));
+  if (!code.sycl_architectures.empty()) layout.paragraph("  SYCL     ", join(code.sycl_architectures, " "));
   if (!code.groups.empty()) {
     layout.paragraph("  cubins   ", of_kind("sm_").empty() ? "none" : of_kind("sm_"));
     layout.paragraph("  PTX      ",
                      isas.empty() ? "none" : formatted("{}  (ISA {})", of_kind("compute_"), listed(isas)));
     if (!of_kind("lto_").empty()) layout.paragraph("  LTO-IR   ", of_kind("lto_") + "  (for a later link)");
-    Strings notes{counted(code.containers(), "container")};
+    Strings notes{counted(code.parts(), "part")};
     if (code.stubs > 0) notes.push_back(counted(code.stubs, "stub") + " dropped");
     if (code.built_with) notes.push_back("built with CUDA " + code.built_with->text());
     if (zstd) notes.emplace_back("zstd (driver 550 or later)");
     layout.paragraph("  holds    ", join(notes, ", "));
   }
   if (code.incomplete) layout.paragraph("  unknown  ", *code.incomplete);
-  // The driver chooses in each container, so the union above can mislead.
+  // The driver chooses in each part, so the union above can mislead.
   const auto shown = code.groups.size() < 2 ? 0
                      : verbose              ? code.groups.size()
                                             : std::min(code.groups.size(), most_groups_shown);
   for (const auto& group : std::span(code.groups).first(shown))
-    layout.paragraph(formatted("  {:>6} x ", group.containers), entries_text(group));
+    layout.paragraph(formatted("  {:>6} x ", group.parts), entries_text(group));
   if (shown > 0 && shown < code.groups.size())
     layout.paragraph("           ", formatted("and {} more sets; -v shows all", code.groups.size() - shown));
 }
@@ -93,9 +94,9 @@ void write_libraries(Layout& layout, const InspectedFile& file, bool verbose) {
 
 }  // namespace
 
-std::string inspect_text(const Snapshot& snapshot, const Report& report, TextOptions options) {
+std::string inspect_text(const Case& seen, const Report& report, TextOptions options) {
   Layout layout(options.colour);
-  const auto software = snapshot.software.value_or(SoftwareFacts{});
+  const auto software = seen.launch().software.value_or(SoftwareFacts{});
   for (const auto& file : software.files) {
     layout.blank_line();
     layout.paragraph("", formatted("{}  ({})", file.path, trim(file.machine + " " + file.kind)));

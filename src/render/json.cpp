@@ -3,7 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/lists.hpp"
-#include "facts/codec.hpp"
+#include "facts/json_codec.hpp"
 #include "model/placement.hpp"
 #include "model/records.hpp"
 
@@ -18,14 +18,14 @@ Json or_null(const std::optional<T>& value) {
 }
 
 Json finding_json(const Finding& finding) {
-  return {{"code", finding.code},
+  return {{"code", finding.code.text()},
           {"status", enum_name(finding.status)},
           {"owner", enum_name(finding.owner)},
           {"subject", finding.subject},
-          {"summary", finding.summary},
+          {"summary", finding.headline()},
           {"evidence", finding.evidence},
-          {"fixes", mapped(finding.fixes, &Fix::text)},
-          {"commands", mapped(filtered(finding.fixes, &Fix::is_command), &Fix::text)}};
+          {"fixes", mapped(finding.fixes, &Fix::wording)},
+          {"commands", mapped(filtered(finding.fixes, &Fix::is_command), &Fix::wording)}};
 }
 
 Json document(const Report& report) {
@@ -38,12 +38,12 @@ std::string dump(const Json& json) { return json.dump(2, ' ', false, Json::error
 
 Json gpus_json(const Report& report) {
   auto gpus = Json::array();
-  for (const auto& gpu : report.targets.gpus) {
+  for (const auto& gpu : report.destination.gpus) {
     auto packages = Json::array();
     for (const auto& column : report.columns)
       packages.push_back({{"name", column.package}, {"verdict", enum_name(column.cells[gpus.size()])}});
     gpus.push_back({{"name", gpu.name},
-                    {"vendor", enum_name(gpu.vendor)},
+                    {"vendor", gpu.vendor},
                     {"capability", gpu.kind()},
                     {"driver", gpu.driver.release ? Json(gpu.driver.release->text()) : Json()},
                     {"packages", std::move(packages)}});
@@ -52,8 +52,8 @@ Json gpus_json(const Report& report) {
 }
 
 Json offer_json(const Offer& offer) {
-  const auto model = [](const GpuTarget& gpu) {
-    return Json{{"name", gpu.name}, {"vendor", enum_name(gpu.vendor)}, {"capability", gpu.kind()}};
+  const auto model = [](const GpuKind& gpu) {
+    return Json{{"name", gpu.name}, {"vendor", gpu.vendor}, {"capability", gpu.kind()}};
   };
   const auto package = [](const auto& cell) { return Json{{"name", cell.first}, {"verdict", enum_name(cell.second)}}; };
   return {{"partition", offer.partition},
@@ -65,6 +65,14 @@ Json offer_json(const Offer& offer) {
           {"packages", mapped(offer.cells, package)}};
 }
 
+Case worth_saving(const Case& seen) {
+  Case kept{seen.question, seen.job, seen.node, seen.launches, seen.cluster};
+  kept.node.timings.clear();
+  if (const auto& script = seen.script)
+    kept.script = {script->path, script->scheduler, script->requests, script->unreadable, script->is_uncertain};
+  return kept;
+}
+
 }  // namespace
 
 std::string job_json(const Report& report, const std::string& script) {
@@ -73,20 +81,16 @@ std::string job_json(const Report& report, const std::string& script) {
   return dump(json);
 }
 
-std::string check_json(const Snapshot& snapshot, const Question& question, const Report& report) {
+std::string check_json(const Case& seen, const Report& report) {
   auto json = document(report);
-  json["judged_against"] = enum_name(report.targets.source);
+  json["judged_against"] = enum_name(report.destination.source);
   json["gpus"] = gpus_json(report);
-  if (report.targets.source == TargetSource::cluster) json["partitions"] = mapped(report.targets.offers, offer_json);
-  auto record = record_of(snapshot);
+  if (report.destination.source == GpuSource::cluster)
+    json["partitions"] = mapped(report.destination.offers, offer_json);
+  auto record = record_of(seen);
   if (const auto* fault = find_by(report.findings, true, &Finding::is_node_fault)) record.node.fault = fault->summary;
-  json["record"] = to_json(record);
-  json["facts"] = to_json(snapshot);
-  for (const auto* part : {"script", "profile", "timings"}) json["facts"].erase(part);
-  json["facts"]["question"] = {{"gpus", question.gpus},
-                               {"partitions", question.partitions},
-                               {"driver", question.driver ? Json(question.driver->text()) : Json()},
-                               {"require", enum_name(question.require)}};
+  json["record"] = to_json(to_tree(record));
+  json["facts"] = to_json(to_tree(worth_saving(seen)));
   return dump(json);
 }
 
@@ -100,7 +104,7 @@ std::string survey_json(const std::vector<Visit>& visits, const Report& report) 
   });
   auto& nodes = json["nodes"] = Json::array();
   for (const auto& visit : visits) {
-    if (visit.record) nodes.push_back(to_json(*visit.record));
+    if (visit.record) nodes.push_back(to_json(to_tree(*visit.record)));
   }
   return dump(json);
 }
@@ -170,35 +174,34 @@ std::string usage_json(const UsageLog& log, const Report& report) {
   return dump(json);
 }
 
-std::string inspect_json(const Snapshot& snapshot, const Report& report) {
+std::string inspect_json(const Case& seen, const Report& report) {
   auto json = document(report);
   auto& files = json["files"] = Json::array();
-  for (const auto& file : snapshot.software.value_or(SoftwareFacts{}).files) {
-    Json listing{{"path", file.path}, {"targets", file.code.targets()}};
-    listing.update(to_json(file));
+  for (const auto& file : seen.launch().software.value_or(SoftwareFacts{}).files) {
+    Json listing{{"path", file.path}, {"targets", file.code.architectures()}};
+    listing.update(to_json(to_tree(file)));
     files.push_back(std::move(listing));
   }
   return dump(json);
 }
 
-std::string map_json(const Snapshot& snapshot, const Question& question, const Report& report) {
+std::string map_json(const Case& seen, const Report& report) {
   auto json = document(report);
   auto& devices = json["devices"] = Json::array();
   for (const auto& device : report.devices) {
-    const auto* locality = locality_of(snapshot, device);
+    const auto* locality = locality_of(seen, device);
     devices.push_back({{"index", device.index},
                        {"card", device.card},
                        {"tiles", device.tiles},
-                       {"vendor", enum_name(device.vendor)},
+                       {"vendor", device.vendor},
                        {"name", device.name},
-                       {"address", device.address && snapshot.node.host ? Json(device.address->text()) : Json()},
+                       {"address", device.address && seen.node.host ? Json(device.address->text()) : Json()},
                        {"numa_nodes", locality != nullptr ? Json(locality->numa_nodes) : Json()},
                        {"cores", locality != nullptr ? Json(locality->cores) : Json()},
-                       {"ranks", ranks_on(device, report.devices, question.ranks)}});
+                       {"ranks", ranks_on(device, report.devices, seen.question.ranks)}});
   }
-  json["interrupted"] = mapped(snapshot.interruptions, [](const auto& entry) { return entry.first; });
-  if (const auto rank = rank_of(snapshot.context.variables))
-    json["rank"] = {{"global", rank->global}, {"local", rank->local}};
+  json["interrupted"] = mapped(seen.node.interruptions, [](const auto& entry) { return entry.first; });
+  if (const auto rank = seen.job.rank) json["rank"] = {{"global", rank->global}, {"local", rank->local}};
   return dump(json);
 }
 

@@ -2,29 +2,28 @@
 
 #include "base/lists.hpp"
 #include "model/placement.hpp"
+#include "model/plugins.hpp"
+#include "model/vendor.hpp"
 #include "render/text.hpp"
 
 namespace gpuready {
 namespace {
 
-std::string framework_name(const Device& device) {
-  return formatted("{}:{}", names_of(device.vendor).torch_device, device.index);
-}
-
 // Each card is a box, and each tile a cell that holds the number of its device.
-void write_picture(Layout& layout, const Snapshot& snapshot, const std::vector<Device>& devices) {
-  std::map<std::pair<Vendor, int>, Strings> cards;
-  if (const auto& intel = snapshot.node.level_zero) {
-    for (const auto& card : intel->cards)
-      cards[{Vendor::intel, static_cast<int>(&card - intel->cards.data())}].resize(
-          static_cast<std::size_t>(card.tiles.value_or(1)), "-");
+void write_picture(Layout& layout, const Case& seen, const std::vector<Device>& devices) {
+  std::map<std::pair<const Vendor*, int>, Strings> cards;
+  for (const auto& vendor : vendors()) {
+    for (int number = 0; const auto& card : vendor.view(seen).cards) {
+      if (card.tiles > 0) cards[{&vendor, number}].resize(static_cast<std::size_t>(card.tiles), "-");
+      ++number;
+    }
   }
   for (const auto& device : devices) {
-    auto& cells = cards[{device.vendor, device.card}];
+    auto& cells = cards[{&vendor_named(device.vendor), device.card}];
     for (const auto tile : device.tiles) {
       cells.resize(std::max<std::size_t>(cells.size(), static_cast<std::size_t>(tile) + 1), "-");
       auto& cell = cells[static_cast<std::size_t>(tile)];
-      cell = cell == "-" ? framework_name(device) : formatted("{}:..", before(cell, ":"));
+      cell = cell == "-" ? device.framework_name() : formatted("{}:..", before(cell, ":"));
     }
   }
   std::array<std::string, 4> lines;
@@ -40,8 +39,7 @@ void write_picture(Layout& layout, const Snapshot& snapshot, const std::vector<D
       inside += formatted("{:^7}|", cell);
     }
     if (!lines[1].empty() && lines[1].size() + edge.size() + 2 > page_columns) flush();
-    lines[0] += formatted("{:<{}} ", formatted("{} {}", card.first == Vendor::habana ? "module" : "card", card.second),
-                          edge.size());
+    lines[0] += formatted("{:<{}} ", formatted("{} {}", card.first->card_noun, card.second), edge.size());
     lines[1] += edge + " ";
     lines[2] += inside + " ";
     lines[3] += edge + " ";
@@ -49,61 +47,58 @@ void write_picture(Layout& layout, const Snapshot& snapshot, const std::vector<D
   if (!cards.empty()) flush();
 }
 
-Strings row_of(const Snapshot& snapshot, const Device& device, bool is_imagined) {
-  const auto* locality = locality_of(snapshot, device);
-  Strings row{framework_name(device), std::to_string(device.card), ranges_text(device.tiles)};
+Strings row_of(const Case& seen, const Device& device, bool is_imagined) {
+  const auto* locality = locality_of(seen, device);
+  Strings row{device.framework_name(), std::to_string(device.card), ranges_text(device.tiles)};
   if (is_imagined) return row;
   append(row, Strings{device.address ? device.address->text() : "?",
                       locality != nullptr ? ranges_text(locality->numa_nodes) : "?",
                       locality != nullptr ? ranges_text(locality->cores) : "?"});
   std::string_view name = device.name;
-  for (const std::string_view brand : {"NVIDIA ", "AMD ", "Intel(R) ", "Data Center GPU "})
+  for (const auto brand : words(vendor_named(device.vendor).brands, "|"))
     name.remove_prefix(name.starts_with(brand) ? brand.size() : 0);
   row.emplace_back(name.substr(0, 16));
   return row;
 }
 
-std::string rank_line(const Snapshot& snapshot, const Rank& rank, const std::vector<Device>& devices) {
-  auto line =
-      formatted("rank {}  {}  local {}", rank.global, snapshot.node.host ? snapshot.node.host->name : "", rank.local);
-  for (const auto& device : own_devices(devices, snapshot.context.variables)) {
-    const auto row = row_of(snapshot, device, false);
+std::string rank_line(const Case& seen, const Rank& rank, const std::vector<Device>& devices) {
+  auto line = formatted("rank {}  {}  local {}", rank.global, seen.node.host ? seen.node.host->name : "", rank.local);
+  for (const auto& device : own_devices(devices, seen.job)) {
+    const auto row = row_of(seen, device, false);
     line +=
         formatted("  {} of {}  card {} tile {}  {}  NUMA {}", row[0], devices.size(), row[1], row[2], row[3], row[4]);
   }
   if (devices.empty()) line += "  no device";
-  return printable(line + "  cores " +
-                   (snapshot.context.limits ? ranges_text(snapshot.context.limits->affinity) : "?")) +
-         "\n";
+  return printable(line + "  cores " + (seen.node.limits ? ranges_text(seen.node.limits->affinity) : "?")) + "\n";
 }
 
 }  // namespace
 
-std::string map_text(const Snapshot& snapshot, const Question& question, const Report& report, TextOptions options) {
+std::string map_text(const Case& seen, const Report& report, TextOptions options) {
   const auto& devices = report.devices;
-  const bool is_imagined = !snapshot.node.host;
+  const bool is_imagined = !seen.node.host;
   Layout layout(options.colour);
-  const auto rank = rank_of(snapshot.context.variables);
-  if (rank && !is_imagined && question.ranks == 0) {
+  const auto rank = seen.job.rank;
+  if (rank && !is_imagined && seen.question.ranks == 0) {
     write_findings(layout,
                    filtered(report.findings, [](const Finding& finding) { return finding.status >= Status::warn; }),
                    false);
-    return rank_line(snapshot, *rank, devices) + layout.text();
+    return rank_line(seen, *rank, devices) + layout.text();
   }
   const auto* kind =
       devices.empty() || devices.front().confirmed || is_imagined ? "" : ", as far as can be told without their driver";
-  layout.paragraph("", formatted("{}: {}{}", is_imagined ? "A model of an Intel Max node" : snapshot.node.host->name,
+  layout.paragraph("", formatted("{}: {}{}", is_imagined ? "A model of a node" : seen.node.host->name,
                                  counted(devices.size(), "device"), kind));
   std::vector<Strings> rows{{"device", "card", "tile"}};
   if (!is_imagined) append(rows.front(), Strings{"PCI", "NUMA", "near cores", "name"});
-  if (question.ranks > 0) rows.front().insert(rows.front().begin() + 1, "ranks");
+  if (seen.question.ranks > 0) rows.front().insert(rows.front().begin() + 1, "ranks");
   for (const auto& device : devices) {
-    const auto ranks = ranks_on(device, devices, question.ranks);
-    auto& row = rows.emplace_back(row_of(snapshot, device, is_imagined));
-    if (question.ranks > 0) row.insert(row.begin() + 1, ranks.empty() ? "-" : ranges_text(ranks));
+    const auto ranks = ranks_on(device, devices, seen.question.ranks);
+    auto& row = rows.emplace_back(row_of(seen, device, is_imagined));
+    if (seen.question.ranks > 0) row.insert(row.begin() + 1, ranks.empty() ? "-" : ranges_text(ranks));
   }
   if (!devices.empty()) layout.table(rows, 1);
-  write_picture(layout, snapshot, devices);
+  write_picture(layout, seen, devices);
   write_findings(layout, report.findings, options.verbose);
   return std::string(trim(layout.text())) + "\n";
 }

@@ -37,16 +37,16 @@ std::string table_text(const Table& table) {
 }
 
 std::string problem_text(const Finding& finding) {
-  auto text =
-      formatted("### {} {}\n\n{}\n\n", label_of(finding.status).first, escaped(finding.code), escaped(finding.summary));
+  auto text = formatted("### {} {}\n\n{}\n\n", label_of(finding.status).first, escaped(finding.code.text()),
+                        escaped(finding.headline()));
   for (const auto& line : finding.evidence) text += formatted("- {}\n", escaped(line));
   if (finding.owner == Owner::node && finding.status >= Status::warn)
     text += "- This is the node's problem, not your software's.\n";
   if (!text.ends_with("\n\n")) text += "\n";
   for (const auto& fix : finding.fixes) {
     const auto* lead = &fix == finding.fixes.data() ? "**Fix:**" : "**Or:**";
-    text += fix.is_command ? formatted("{}\n\n{}", lead, fenced(fix.text))
-                           : formatted("{} {}\n\n", lead, escaped(fix.text));
+    text += fix.is_command() ? formatted("{}\n\n{}", lead, fenced(fix.wording()))
+                             : formatted("{} {}\n\n", lead, escaped(fix.wording()));
   }
   return text;
 }
@@ -64,7 +64,7 @@ std::string sheets_markdown(const std::vector<Sheet>& sheets) {
     std::string passes;
     for (const auto& finding : sheet.findings) {
       if (finding.status == Status::pass)
-        passes += formatted("- {}: {}\n", escaped(finding.code), escaped(finding.summary));
+        passes += formatted("- {}: {}\n", escaped(finding.code.text()), escaped(finding.headline()));
       if (finding.status != Status::pass) text += problem_text(finding);
     }
     if (!passes.empty()) text += formatted("### Passed\n\n{}\n", passes);

@@ -15,6 +15,9 @@ template <class T>
 void change_texts(T& value, const Change& change) {
   if constexpr (std::same_as<T, std::string>) {
     value = change(value);
+  } else if constexpr (std::same_as<T, Tree>) {
+    if (value.kind == TreeKind::text) value.value = change(value.value);
+    change_texts(value.items, change);
   } else if constexpr (IsOptional<T>) {
     if (value) change_texts(*value, change);
   } else if constexpr (IsVector<T>) {
@@ -29,7 +32,7 @@ void change_texts(T& value, const Change& change) {
 // All but the fixes.
 void change_report(Report& report, const Change& change) {
   for (auto& column : report.columns) change_texts(column.package, change);
-  for (auto& offer : report.targets.offers) {
+  for (auto& offer : report.destination.offers) {
     for (const auto& [package, cell] : std::exchange(offer.cells, {})) offer.cells[change(package)] = cell;
   }
   for (auto& finding : report.findings) {
@@ -144,17 +147,17 @@ class Redactor {
 
 }  // namespace
 
-void redact(const PrivateNames& names, Snapshot& snapshot, Report& report) {
+void redact(const PrivateNames& names, Case& seen, Report& report) {
   const Redactor redactor(names);
   const Change clean = [&](const std::string& text) { return redactor.cleaned(text); };
-  if (snapshot.cluster && *snapshot.cluster) {
-    for (auto& group : snapshot.cluster->value->groups) group.names.clear();
+  if (seen.cluster && *seen.cluster) {
+    for (auto& group : seen.cluster->value->groups) group.names.clear();
   }
-  change_texts(snapshot, clean);
-  if (snapshot.node.host) snapshot.node.host->name = "HOST";
+  change_texts(seen, clean);
+  if (seen.node.host) seen.node.host->name = "HOST";
   change_report(report, clean);
   for (auto& finding : report.findings) {
-    for (auto& fix : finding.fixes) fix.text = redactor.cleaned(fix.text, fix.is_command);
+    for (auto& fix : finding.fixes) fix.text = redactor.cleaned(fix.text, fix.is_command());
   }
 }
 
@@ -164,18 +167,18 @@ void mask_secrets(Report& report) {
     for (auto& fix : finding.fixes) {
       auto masked = without_secrets(fix.text);
       if (masked == fix.text) continue;
-      fix = advice(std::move(masked));
+      fix = {fix.is_command() ? FixKind::advice : fix.kind, std::move(masked), fix.line};
       add_once(finding.evidence, formatted("In the fix, put your own secret back in place of {}.", secret_mask));
     }
   }
 }
 
-void mask_secrets(Snapshot& snapshot) {
+void mask_secrets(Case& seen) {
   // None of these is shown, or holds anything of the user's, and they can be large.
-  auto kept = std::tuple(std::exchange(snapshot.profile, {}), std::exchange(snapshot.cluster, {}));
-  if (snapshot.script) snapshot.script->text.clear();
-  change_texts(snapshot, without_secrets);
-  std::tie(snapshot.profile, snapshot.cluster) = std::move(kept);
+  auto kept = std::tuple(std::exchange(seen.profile, {}), std::exchange(seen.cluster, {}));
+  if (seen.script) seen.script->text.reset();
+  change_texts(seen, without_secrets);
+  std::tie(seen.profile, seen.cluster) = std::move(kept);
 }
 
 }  // namespace gpuready

@@ -1,7 +1,7 @@
 // Takes secrets, and the names of people and machines, out of a report before it is laid out.
 #pragma once
 
-#include "rules/report.hpp"
+#include "judge/report.hpp"
 
 namespace gpuready {
 
@@ -14,10 +14,10 @@ struct PrivateNames {
   std::string support;
 };
 
-void redact(const PrivateNames& names, Snapshot& snapshot, Report& report);
+void redact(const PrivateNames& names, Case& seen, Report& report);
 
 // For every report, with or without --redact.
 void mask_secrets(Report& report);
-void mask_secrets(Snapshot& snapshot);
+void mask_secrets(Case& seen);
 
 }  // namespace gpuready

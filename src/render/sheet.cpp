@@ -1,57 +1,40 @@
 #include "base/lists.hpp"
-#include "facts/allocation.hpp"
+#include "facts/job.hpp"
 #include "model/placement.hpp"
+#include "model/plugins.hpp"
+#include "model/vendor.hpp"
 #include "render/text.hpp"
 
 namespace gpuready {
 namespace {
 
-void add_host(Sheet& sheet, const Snapshot& snapshot) {
-  if (!snapshot.node.host) return;
-  const auto& host = *snapshot.node.host;
+void add_host(Sheet& sheet, const Case& seen) {
+  if (!seen.node.host) return;
+  const auto& host = *seen.node.host;
   sheet.facts.emplace_back("gpuready", formatted("{}  {}  {}  glibc {}", host.name, host.system, host.machine,
                                                  host.glibc.value_or(Version())));
-  if (const auto& limits = snapshot.context.limits; limits && !snapshot.script) {
+  if (const auto& limits = seen.node.limits; limits && !seen.script) {
     const auto cores = limits->cores < host.cores ? formatted("{} of {} cores", limits->cores, host.cores)
                                                   : counted(static_cast<std::size_t>(limits->cores), "core");
     const auto memory = size_text(limits->memory_bytes) +
                         (limits->memory_bytes < host.memory_bytes ? " of " + size_text(host.memory_bytes) : "");
     sheet.facts.emplace_back("CPU", formatted("{}  {}  {}", host.cpu_model, cores, memory));
   }
-  if (const auto& modules = snapshot.context.modules; modules && !modules->empty())
+  if (const auto& modules = seen.launch().modules; modules && !modules->empty())
     sheet.facts.emplace_back("Modules", join(mapped(*modules, &Module::name), " "));
 }
 
-void add_devices(Sheet& sheet, const Snapshot& snapshot, const Report& report) {
-  const auto& host = snapshot.node.host;
-  const auto& cuda = snapshot.node.cuda;
-
-  if (cuda && (cuda->kernel_module || cuda->library)) {
-    Strings parts;
-    if (cuda->kernel_module) parts.push_back("kernel module " + cuda->kernel_module->text());
-    if (cuda->driver_cuda) parts.push_back("CUDA up to " + cuda->driver_cuda->text());
-    if (cuda->library) parts.push_back(cuda->library->real_path);
-    sheet.facts.emplace_back("Driver", join(parts, "  "));
-  }
-  for (const auto& device : cuda && cuda->devices ? *cuda->devices : std::vector<CudaDevice>{}) {
-    sheet.facts.emplace_back(formatted("GPU {}", device.index),
-                             formatted("{}  {}  {}  {}", device.name, device.capability, size_text(device.memory_bytes),
-                                       device.address ? device.address->text() : ""));
-  }
-  for (const auto& device : report.devices) {
-    if (device.vendor == Vendor::nvidia) continue;
-    const auto place = device.vendor == Vendor::intel
-                           ? formatted("card {} tile {}", device.card, ranges_text(device.tiles))
-                       : device.vendor == Vendor::amd ? device.arch
-                                                      : formatted("module {}", device.card);
-    sheet.facts.emplace_back(device.label(),
-                             formatted("{}  {}  {}", device.name, place, device.address ? device.address->text() : ""));
-  }
-  if (!host || !host->accelerators || !report.devices.empty()) return;
-  for (const auto& card : *host->accelerators) {
-    sheet.facts.emplace_back("On the bus", formatted("{}  {} {}  {}", card.address, enum_name(card.vendor), card.id,
+void add_devices(Sheet& sheet, const Case& seen, const Report& report) {
+  const auto views = mapped(vendors(), [&](const Vendor& vendor) { return vendor.view(seen); });
+  for (const auto& view : views) append(sheet.facts, view.heading);
+  for (const auto& device : report.devices)
+    sheet.facts.emplace_back(device.label(), formatted("{}  {}  {}", device.name, device.detail,
+                                                       device.address ? device.address->text() : ""));
+  for (const auto& card : seen.node.bus().first(report.devices.empty() ? seen.node.bus().size() : 0)) {
+    sheet.facts.emplace_back("On the bus", formatted("{}  {} {}  {}", card.address, card.vendor, card.id,
                                                      card.driver.empty() ? "no driver" : "driver " + card.driver));
   }
+  for (const auto& view : views) append(sheet.facts, view.footing);
 }
 
 void add_software(Sheet& sheet, const Software& software, bool verbose) {
@@ -60,9 +43,9 @@ void add_software(Sheet& sheet, const Software& software, bool verbose) {
   if (environment && environment->python_version) parts.push_back("Python " + environment->python_version->text());
   for (const auto& package : software.packages) {
     if (package.role == Role::framework) parts.push_back(formatted("{} {}", package.name, package.version));
-    if (package.cuda && (package.role == Role::framework || software.packages.size() == 1) &&
+    if (!package.toolkit().empty() && (package.role == Role::framework || software.packages.size() == 1) &&
         !package.version.contains("+cu"))
-      parts.back() += formatted(" (CUDA {})", *package.cuda);
+      parts.back() += formatted(" ({})", package.toolkit());
   }
   sheet.facts.emplace_back(!environment                                  ? "Software"
                            : environment->kind == EnvironmentKind::wheel ? "Wheel"
@@ -79,10 +62,8 @@ void add_software(Sheet& sheet, const Software& software, bool verbose) {
 
 constexpr std::array cell_texts{"ok", "?", "JIT", "warn", "FAIL"};
 
-std::string driver_text(const GpuTarget& gpu) {
-  const auto& driver = gpu.driver;
-  if (gpu.vendor != Vendor::nvidia) return "";
-  return driver.release ? std::to_string(driver.release->major()) : driver.cuda ? "CUDA " + driver.cuda->text() : "?";
+std::string driver_text(const GpuKind& gpu) {
+  return vendor_named(gpu.vendor).choose_driver == nullptr ? "" : gpu.driver.brief();
 }
 
 // Against GPUs that the user may not have, or need not ask for, a gap is no failure.
@@ -95,9 +76,9 @@ void add_offers(Sheet& sheet, const Report& report) {
   const auto packages = mapped(report.columns, &Column::package);
   std::vector<Strings> rows{{"partition", "type", "GPU", "", "nodes", "driver"}};
   append(rows.front(), packages);
-  for (const auto& offer : report.targets.offers) {
+  for (const auto& offer : report.destination.offers) {
     const auto& models = offer.models;
-    const auto kinds = models.size() > 2 ? "several" : join(mapped(models, &GpuTarget::kind), "|");
+    const auto kinds = models.size() > 2 ? "several" : join(mapped(models, &GpuKind::kind), "|");
     Strings row{offer.partition,
                 offer.type.empty() ? "-" : offer.type,
                 models.size() == 1 ? models[0].name : "?",
@@ -107,7 +88,7 @@ void add_offers(Sheet& sheet, const Report& report) {
     for (const auto& package : packages) {
       const auto cell = offer.cells.find(package);
       row.push_back(cell_text(cell == offer.cells.end() ? Cell::unknown : cell->second,
-                              report.targets.is_free_choice && report.status() != Status::fail));
+                              report.destination.is_free_choice && report.status() != Status::fail));
     }
     rows.push_back(std::move(row));
   }
@@ -115,14 +96,14 @@ void add_offers(Sheet& sheet, const Report& report) {
 }
 
 void add_table(Sheet& sheet, const Report& report) {
-  if (report.targets.source == TargetSource::cluster) return add_offers(sheet, report);
-  if (report.columns.empty() || report.targets.gpus.empty()) return;
+  if (report.destination.source == GpuSource::cluster) return add_offers(sheet, report);
+  if (report.columns.empty() || report.destination.gpus.empty()) return;
   std::vector<Strings> rows{{"GPU", "", "driver"}};
   append(rows.front(), mapped(report.columns, &Column::package));
-  for (const auto& gpu : report.targets.gpus) {
+  for (const auto& gpu : report.destination.gpus) {
     Strings row{gpu.name.empty() ? "capability" : gpu.name, gpu.kind() == gpu.name ? "" : gpu.kind(), driver_text(gpu)};
     for (const auto& column : report.columns)
-      row.push_back(cell_text(column.cells[rows.size() - 1], report.targets.source == TargetSource::generations));
+      row.push_back(cell_text(column.cells[rows.size() - 1], report.destination.source == GpuSource::generations));
     rows.push_back(std::move(row));
   }
   sheet.table = {rows, 3};
@@ -130,23 +111,18 @@ void add_table(Sheet& sheet, const Report& report) {
 
 }  // namespace
 
-Sheet check_sheet(const Snapshot& snapshot, const Report& report, bool verbose) {
-  Sheet sheet{.picture = picture_of(snapshot, report), .findings = report.findings, .status = report.status()};
-  if (snapshot.script) sheet.facts.emplace_back("Script", snapshot.script->path);
-  if (snapshot.context.container) sheet.facts.emplace_back("Image", snapshot.context.container->image);
-  add_host(sheet, snapshot);
-  add_devices(sheet, snapshot, report);
-  if (const auto& toolkit = snapshot.context.toolkit)
-    sheet.facts.emplace_back("Toolkit",
-                             formatted("CUDA {}  {}", toolkit->version.value_or(Version()), toolkit->folder));
-  if (snapshot.software) {
-    for (const auto& software : snapshot.software->targets) {
-      if (snapshot.script && !software.image.empty()) sheet.facts.emplace_back("Image", software.image);
-      add_software(sheet, software, verbose);
-    }
+Sheet check_sheet(const Case& seen, const Report& report, bool verbose) {
+  Sheet sheet{.picture = picture_of(seen, report), .findings = report.findings, .status = report.status()};
+  if (seen.script) sheet.facts.emplace_back("Script", seen.script->path);
+  if (seen.launch().container) sheet.facts.emplace_back("Image", seen.launch().container->image);
+  add_host(sheet, seen);
+  add_devices(sheet, seen, report);
+  for (const auto* software : seen.software()) {
+    if (seen.script && !software->image.empty()) sheet.facts.emplace_back("Image", software->image);
+    add_software(sheet, *software, verbose);
   }
   add_table(sheet, report);
-  if (in_job(snapshot.context.variables)) sheet.ticket = ticket_text(snapshot, report);
+  if (seen.job.exists()) sheet.ticket = ticket_text(seen, report);
   return sheet;
 }
 

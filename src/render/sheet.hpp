@@ -1,7 +1,7 @@
 // A report as its parts, for the formats that only differ in how they set them.
 #pragma once
 
-#include "rules/report.hpp"
+#include "judge/report.hpp"
 
 namespace gpuready {
 
@@ -34,9 +34,9 @@ struct Sheet {
   Status status = Status::pass;
 };
 
-Sheet check_sheet(const Snapshot& snapshot, const Report& report, bool verbose);
+Sheet check_sheet(const Case& seen, const Report& report, bool verbose);
 Sheet comparison_sheet(const Comparison& comparison, const Report& report);
-std::vector<PicturedDomain> picture_of(const Snapshot& snapshot, const Report& report);
+std::vector<PicturedDomain> picture_of(const Case& seen, const Report& report);
 
 std::string sheets_markdown(const std::vector<Sheet>& sheets);
 std::string sheets_html(const std::vector<Sheet>& sheets);

@@ -1,10 +1,10 @@
 // Reports for people.
 #pragma once
 
+#include "judge/catalogue.hpp"
+#include "judge/report.hpp"
 #include "render/layout.hpp"
 #include "render/sheet.hpp"
-#include "rules/catalogue.hpp"
-#include "rules/report.hpp"
 
 namespace gpuready {
 
@@ -16,8 +16,8 @@ struct TextOptions {
 
 std::string sheet_text(const Sheet& sheet, TextOptions options);
 std::string usage_text(const UsageLog& log, const Report& report, TextOptions options);
-std::string inspect_text(const Snapshot& snapshot, const Report& report, TextOptions options);
-std::string map_text(const Snapshot& snapshot, const Question& question, const Report& report, TextOptions options);
+std::string inspect_text(const Case& seen, const Report& report, TextOptions options);
+std::string map_text(const Case& seen, const Report& report, TextOptions options);
 struct RunOutcome {
   double seconds = 0;
   bool is_strict = false;
@@ -26,12 +26,12 @@ struct RunOutcome {
 // The one line, where gpuready could not finish its check.
 std::string unchecked_run_text(const Finding& trouble, bool is_strict);
 // The findings that are still to be told, and then the one line.
-std::string run_text(const Snapshot& snapshot, const Report& report, const Findings& untold, RunOutcome outcome,
+std::string run_text(const Case& seen, const Report& report, const Findings& untold, RunOutcome outcome,
                      TextOptions options);
 std::string survey_text(const std::vector<Visit>& visits, const Report& report, const std::string& kept_in,
                         TextOptions options);
 std::string comparison_text(const Comparison& comparison, const Report& report, TextOptions options);
-std::string bench_text(const Snapshot& snapshot, const Race& race, const Report& report, TextOptions options);
+std::string bench_text(const Case& seen, const Race& race, const Report& report, TextOptions options);
 std::string page_text(const Page& page, TextOptions options);
 std::string page_list_text(const std::vector<Page>& pages, TextOptions options);
 
@@ -41,7 +41,7 @@ void write_findings(Layout& layout, const Findings& findings, bool verbose);
 void write_result(Layout& layout, const Report& report);
 std::pair<std::string_view, Style> label_of(Status status);
 // Empty unless the node is at fault.
-std::string ticket_text(const Snapshot& snapshot, const Report& report);
+std::string ticket_text(const Case& seen, const Report& report);
 // "17 ready, 2 CPU-only torch".
 std::string glance_text(const Comparison& comparison);
 

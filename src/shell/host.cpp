@@ -13,11 +13,11 @@ CommandOutcome printing(const std::string& line) { return {Exit::success, line +
 }  // namespace
 
 Absent ShellHost::absence_of(const std::string& name) const {
-  // The shell's own, and those that a scheduler gives a job.
+  // The shell's own, and the masks that a job is given.
   if (is_among(name,
                "RANDOM SECONDS LINENO HOSTNAME UID EUID PPID BASHPID BASH_SOURCE FUNCNAME PIPESTATUS OLDPWD TMPDIR "
                "BASH_REMATCH") ||
-      name.starts_with("SLURM") || name.ends_with("_VISIBLE_DEVICES"))
+      name.ends_with("_VISIBLE_DEVICES"))
     return Absent::unknown;
   // Scripts add to these, and often without a default.
   const bool is_list =

@@ -1,6 +1,7 @@
 // A script's simple commands in the order of its text, for the rules about how it is written. Nothing is evaluated.
 #pragma once
 
+#include "base/lists.hpp"
 #include "shell/syntax.hpp"
 
 namespace gpuready {
@@ -17,6 +18,7 @@ struct ShellCommand {
   // The operator after it, or after the block that it ends: ";", "&", "|", "&&" or "||".
   std::string ending;
 
+  [[nodiscard]] bool has_word(std::string_view word) const { return contains(words, word, &ShellWord::text); }
   [[nodiscard]] std::string_view name() const { return words.empty() ? std::string_view() : words.front().text; }
 };
 

@@ -36,7 +36,7 @@ def cached(torch_env, folder):
 
 
 def answer_in(report):
-    return report.json["findings"], report.json["facts"]["software"]
+    return report.json["findings"], report.json["facts"]["launches"][0]["software"]
 
 
 def entries(folder):

@@ -41,7 +41,7 @@ def test_every_multiprocessor_is_proved(gpu):
     result = gpu("sms=132")
     assert (result.exit, result.status) == (0, "pass")
     assert "FP32, FP64 and tensor-core exact on 132 of 132 SMs" in result["matmul-exact"]["summary"]
-    device = result.json["facts"]["node"]["cuda"]["devices"]["value"][0]
+    device = result.json["facts"]["node"]["facts"]["cuda"]["devices"]["value"][0]
     assert (device["capability"], device["memory_bytes"], device["address"]) == ("9.0", 80 << 30, "0000:1a:00.0")
     assert device["uuid"] == "GPU-a0a0a0a0-a0a0-a0a0-a0a0-a0a0a0a0a0a0"
 
@@ -65,7 +65,7 @@ def test_a_cubin_is_tried_first_and_ptx_serves_the_rest(gpu, script, kernel):
 
 
 def test_inputs_are_fresh(gpu):
-    assert len({gpu().json["facts"]["trials"]["cuda"][0]["seed"] for _ in range(3)}) == 3
+    assert len({gpu().json["facts"]["node"]["trials"]["cuda"][0]["seed"] for _ in range(3)}) == 3
 
 
 def test_devices_run_side_by_side_and_each_context_is_released(gpu, folder):
@@ -150,7 +150,7 @@ def test_a_driver_that_ends_the_process_is_named(gpu, how):
     result = gpu(f"{how}=cuInit version=12080")
     assert (result.exit, result.problems) == (3, ["fail driver-crashed"])
     assert "cuInit" in result["driver-crashed"]["summary"]
-    assert result.json["facts"]["node"]["cuda"]["driver_cuda"]["value"] == "12.8"
+    assert result.json["facts"]["node"]["facts"]["cuda"]["driver_cuda"]["value"] == "12.8"
 
 
 def test_what_a_driver_prints_reaches_neither_stream(gpu):
@@ -353,4 +353,4 @@ def test_the_kernel_modules_files_may_be_vague(machine):
         path.write_text("Model: Unknown\nGPU UUID: GPU-????????-????-????-????-????????????\n")
     (root / "dev/nvidia3").touch()
     result = check(LD_LIBRARY_PATH=fake("cuda"), GPUREADY_SYSROOT=root)
-    assert (result.problems, result.json["facts"]["node"]["cuda"]["kernel_gpus"][0]["uuid"]) == ([], "")
+    assert (result.problems, result.json["facts"]["node"]["facts"]["cuda"]["kernel_gpus"][0]["uuid"]) == ([], "")

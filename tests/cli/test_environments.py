@@ -15,7 +15,7 @@ A100 = ("--gpu", "a100", "--driver", "550")
 
 
 def software(result):
-    return result.json["facts"]["software"]["targets"][0]
+    return result.json["facts"]["launches"][0]["software"]["targets"][0]
 
 
 def user_site(folder):

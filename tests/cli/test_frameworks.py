@@ -111,7 +111,7 @@ def test_only_some_kernels_depend_on_ptx(torch_env):
     code = container("sm_80 sm_90") + container("sm_80 compute_80", isa="8.7")
     torch_env.module("vllm._C", needs=[torch_env.site / "torch/lib/libc10.so"], code=code)
     torch_env.record("vllm", "0.11.2")
-    assert "1 of its 2 containers" in check(torch_env.prefix, "--gpu", "h100", "--driver", "550.144.03").text(
+    assert "1 of its 2 parts" in check(torch_env.prefix, "--gpu", "h100", "--driver", "550.144.03").text(
         "arch-partly-built"
     )
     assert check(torch_env.prefix, "--gpu", "h100", "--driver", "570").status == "pass"

@@ -219,6 +219,17 @@ def test_a_wrapper_is_not_judged_by_the_outer_environment(old, gate, folder, com
     )
 
 
+@pytest.mark.parametrize("command", ["./wrapper.sh python train.py", "bash wrapper.sh python train.py"])
+def test_a_wrapper_script_is_followed_to_its_own_environment(old, gate, folder, command):
+    good = Environment(folder / "good")
+    good.torch(init=FAKE_TORCH)
+    script(folder / "wrapper.sh", '#!/bin/bash\nexport PATH=$CHOSEN/bin:$PATH\nexec "$@"\n')
+    healthy = gate("-- " + command, CHOSEN=good.prefix)
+    assert (outcome(healthy), "gpuready PASS" in healthy.stderr) == ("started", True)
+    broken = gate("-- " + command, CHOSEN=old.prefix)
+    assert (outcome(broken), "WARN  arch-not-built" in broken.stderr) == ("started", True)
+
+
 def test_conda_run_is_rehearsed_through_conda(env, gate, folder):
     other = Environment(folder / "other")
     other.torch(targets="sm_50", init=FAKE_TORCH)

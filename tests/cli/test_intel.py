@@ -165,7 +165,7 @@ def test_intels_compiler_takes_the_kernel(folder, name):
 
 @pytest.mark.parametrize("driver", ["xe", "i915"])
 def test_cards_and_tiles_from_sysfs(machine, driver):
-    facts = check(GPUREADY_SYSROOT=machine.intel(3, 2, driver).root).json["facts"]["node"]["level_zero"]
+    facts = check(GPUREADY_SYSROOT=machine.intel(3, 2, driver).root).json["facts"]["node"]["facts"]["level_zero"]
     assert [(card["address"], card["tiles"]) for card in facts["cards"]] == [
         (f"0000:{bus:x}:00.0", 2) for bus in (0x18, 0x19, 0x1A)
     ]

@@ -116,7 +116,7 @@ def test_a_fix_goes_by_the_variables_of_its_own_launch(home):
 def test_two_scripts_share_one_table(home):
     report = checked(home, f"{GOOD}\n{PYTHON}", f"{OLD}\n{PYTHON}").json
     assert [row["runs"] for row in report["partitions"]] == [False]
-    assert len(report["facts"]["software"]["targets"]) == 2
+    assert len(report["facts"]["launches"]) == 2
 
 
 def test_a_launch_that_cannot_be_read_in_time_is_not_hidden_by_another(home, folder):

@@ -24,7 +24,7 @@ def test_each_that_this_release_knows_is_loaded_and_launched(machine, target, ke
         FAKE_KFD=f"target={target}",
         HSA_ENABLE_SDMA=0,
     )
-    (trial,) = result.json["facts"]["trials"]["rocm"]
+    (trial,) = result.json["facts"]["node"]["trials"]["rocm"]
     assert (trial["kernel"], trial.get("error"), len(trial["results"])) == (kernel, None, 2)
     # That GPU executes nothing, and that must be noticed.
     assert set(result.problems) == {"fail matmul-wrong"}

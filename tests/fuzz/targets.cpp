@@ -6,11 +6,18 @@
 #include "binary/linkage.hpp"
 #include "collect/records.hpp"
 #include "facts/documents.hpp"
-#include "model/device_selector.hpp"
+#include "judge/rules.hpp"
 #include "model/records.hpp"
-#include "model/rocm_masks.hpp"
-#include "model/survey_plan.hpp"
-#include "model/visible_devices.hpp"
+#include "probes/cuda/facts.hpp"
+#include "probes/cuda/mask_model.hpp"
+#include "probes/gaudi/facts.hpp"
+#include "probes/level_zero/mask_model.hpp"
+#include "probes/level_zero/selector_model.hpp"
+#include "probes/rocm/mask_model.hpp"
+#include "probes/slurm/model/directives.hpp"
+#include "probes/slurm/model/hostlist.hpp"
+#include "probes/slurm/model/job_signal.hpp"
+#include "probes/slurm/model/survey_plan.hpp"
 #include "probes/slurm/probe.hpp"
 #include "probes/software/script/follower.hpp"
 #include "probes/software/wheel.hpp"
@@ -20,10 +27,6 @@
 #include "render/json.hpp"
 #include "render/redaction.hpp"
 #include "render/text.hpp"
-#include "rules/rules.hpp"
-#include "script/directives.hpp"
-#include "script/hostlist.hpp"
-#include "script/job_signal.hpp"
 #include "shell/containers.hpp"
 
 namespace gpuready {
@@ -39,8 +42,13 @@ File file_with(std::string_view bytes) {
   return {std::move(memory), {.kind = FileKind::regular, .size_bytes = bytes.size()}};
 }
 
-void judge_and_show(const Snapshot& snapshot, const Question& question) {
-  sheet_text(check_sheet(snapshot, judge(snapshot, question), true), {});
+void judge_and_show(Case seen, const Question& question) {
+  seen.question = question;
+  sheet_text(check_sheet(seen, judge(seen), true), {});
+}
+
+Case with_software(Software software) {
+  return {.launches = {{.software = SoftwareFacts{.targets = {std::move(software)}}}}};
 }
 
 void binary(std::string_view bytes) {
@@ -50,7 +58,7 @@ void binary(std::string_view bytes) {
   const auto inspected = read_binary(files, "/proc/nonexistent/input", reader);
   Package package{.name = "input", .role = Role::program, .files = {{"input", inspected.code}}};
   package.infer_backend(false);
-  judge_and_show({.software = SoftwareFacts{.targets = {{.packages = {package}}}}},
+  judge_and_show(with_software({.packages = {package}}),
                  {.gpus = {"9.0", "gfx90a", "max1550"}, .driver = Version(550)});
   const Linkage linkage(reader, Elf::read(reader));
   for (const auto& import : linkage.imports) static_cast<void>(linkage.exports.defines(import));
@@ -77,18 +85,26 @@ void masks(std::string_view text) {
   for (std::size_t index = 0; index < names.size() && !values.empty(); ++index)
     variables.values[std::string(names[index])] = values[index % values.size()];
   apply_rocm_masks(variables, uuids);
-  judge_and_show(
-      {.node = {.host = HostFacts{}, .cuda = CudaFacts{}, .gaudi = GaudiFacts{.cards = {{.index = 0}, {.index = 1}}}},
-       .context = {.variables = variables}},
-      {});
+  Case seen{.job = job_of(variables), .node = {.host = HostFacts{}}, .launches = {{.variables = variables}}};
+  seen.node.keep(CudaFacts{});
+  seen.node.keep(GaudiFacts{.cards = {{.index = 0}, {.index = 1}}});
+  judge_and_show(seen, {});
+}
+
+ScriptHeader header_of(std::string_view text) {
+  return scheduler_of_script(text).read_directives(as_unix_text(text), {});
+}
+
+ScriptFacts script_with(std::string_view text) {
+  return {.path = "/proc/nonexistent/job.sh", .requests = header_of(text).requests, .text = std::string(text)};
 }
 
 void slurm(std::string_view text) {
   const auto cluster = read_node_groups(text);
   plan_survey(cluster, {}, false);
   hostlist_has(text, "gpu01");
-  judge_and_show(
-      {.cluster = cluster, .script = ScriptFacts{.text = "#!/bin/bash\n#SBATCH -p gpu --gres=gpu:2 -N2 -C a40\n"}}, {});
+  judge_and_show({.cluster = cluster, .script = script_with("#!/bin/bash\n#SBATCH -p gpu --gres=gpu:2 -N2 -C a40\n")},
+                 {});
   judge_and_show({.node = {.host = HostFacts{.name = "gpu01"}}, .cluster = cluster}, {});
 }
 
@@ -96,8 +112,8 @@ void slurm(std::string_view text) {
 void script(std::string_view text) {
   Files files;
   Reporter reporter(-1);
-  ScriptFacts facts{.path = "/proc/nonexistent/job.sh", .text = std::string(text)};
-  follow_script(files, as_unix_text(text), {}, reporter, facts);
+  auto facts = script_with(text);
+  follow_script(files, as_unix_text(text), header_of(text), {}, reporter, facts);
   judge_and_show({.cluster = read_node_groups(some_cluster), .script = facts}, {});
 }
 
@@ -126,9 +142,8 @@ void usage(std::string_view text) {
 void snapshot(std::string_view text) {
   const auto document = parse_document(text);
   if (!document || !document->record || !document->findings) return;
-  const Package package{.name = "torch", .role = Role::framework, .backend = Backend::cuda, .cuda = Version(12, 4)};
-  judge_and_show({.software = SoftwareFacts{.targets = {{.packages = {package}}}}},
-                 {.nodes = {document->record->node}});
+  const Package package{.name = "torch", .role = Role::framework, .backend = backend::cuda, .cuda = Version(12, 4)};
+  judge_and_show(with_software({.packages = {package}}), {.nodes = {document->record->node}});
   Comparison comparison({"a", "b"});
   comparison.add(0, *document);
   comparison.add(1, {.findings = std::vector<StatedFinding>{}, .record = Record{.variables = {{"PATH", "/bin"}}}});
@@ -142,15 +157,15 @@ void snapshot(std::string_view text) {
 void secrets(std::string_view text) {
   if (const auto signal = read_signal(text); signal && read_signal(signal->text())->text() != signal->text())
     std::abort();
-  Snapshot snapshot;
+  Case seen;
   Report report{.findings = {{.summary = std::string(text), .fixes = {command(std::string(text))}}}};
   mask_secrets(report);
-  redact({.users = {"jo@example.edu"}, .hosts = {"n1"}, .homes = {"/home/jo"}}, snapshot, report);
+  redact({.users = {"jo@example.edu"}, .hosts = {"n1"}, .homes = {"/home/jo"}}, seen, report);
 }
 
 void worker(std::string_view bytes) {
   std::string received(bytes);
-  Snapshot facts;
+  Case facts;
   WorkerProgress().take(received, facts, [](std::string_view) {});
 }
 

@@ -56,7 +56,7 @@ def record_the_machine() -> list[Any]:
             (OUTPUT / "-".join(path.parts[3:]).replace(":", "_")).write_text(path.read_text())
     if shutil.which("nvidia-smi"):
         (OUTPUT / "nvidia-smi.txt").write_bytes(subprocess.run(["nvidia-smi", "-q"], capture_output=True).stdout)
-    devices: list[Any] = report["facts"]["node"]["cuda"]["devices"].get("value", [])
+    devices: list[Any] = report["facts"]["node"]["facts"]["cuda"]["devices"].get("value", [])
     expect(len(devices) == driver()["devices"] > 0, "gpuready and the driver see the same GPUs")
     expect(codes(report).count("matmul-exact") == len(devices), "the matmul is exact on every multiprocessor")
     expect(
@@ -123,7 +123,7 @@ def take_timings() -> None:
 
 def prove_the_stack() -> None:
     report = gpuready(sys.executable, "--deep")
-    for name, trial in report["facts"]["frameworks"].items():
+    for name, trial in report["facts"]["launches"][0]["frameworks"].items():
         on_gpu = [step for step in trial["operations"] if step["ran_on"] != "cpu" and step["wrong_values"] == 0]
         expect(len(on_gpu) >= 2 and not trial["error"], f"--deep runs {name} on the GPU {trial['error']}")
     if importlib.util.find_spec("jax"):
@@ -132,7 +132,7 @@ def prove_the_stack() -> None:
             "JAX's fall-back to the CPU fails",
         )
     expect(
-        "health" in report["facts"]["node"] and "health-normal" in codes(report),
+        "health" in report["facts"]["node"]["facts"] and "health-normal" in codes(report),
         "NVML answers, and an idle GPU is quiet",
     )
     held = subprocess.run(

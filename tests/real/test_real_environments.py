@@ -227,6 +227,6 @@ def test_the_verdict_is_what_really_happens(scratch, name, what, change, code, e
         return
     assert result.problems == [], result
     loaded = {Path(path).name: os.path.realpath(path) for path in re.findall(r"calling init: (.*)", real.stderr)}
-    for package in result.json["facts"]["software"]["targets"][0]["packages"][:1]:
+    for package in result.json["facts"]["launches"][0]["software"]["targets"][0]["packages"][:1]:
         for file in (component["file"] for component in package["components"]):
             assert loaded.get(Path(file["path"]).name, os.path.realpath(file["path"])) == os.path.realpath(file["path"])

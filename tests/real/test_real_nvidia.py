@@ -34,7 +34,7 @@ def test_targets_agree_with_cuobjdump(name, library, tool):
     ours = Counter()
     for group in code["groups"]:
         for kind, capability, _ in {(entry["kind"], entry["capability"], entry["scope"]) for entry in group["entries"]}:
-            ours[kind, int(capability.replace(".", ""))] += group["containers"]
+            ours[kind, int(capability.replace(".", ""))] += group["parts"]
     assert ours
     assert all(0 <= theirs[target] - ours[target] <= 3 * code["stubs"] for target in theirs | ours), (
         ours,
@@ -68,7 +68,7 @@ def test_a_cpu_build_has_no_device_code():
 )
 def test_verdicts_of_the_framework(name, gpu, driver, problems):
     result = check(REAL / name, "--gpu", gpu, "--driver", driver)
-    framework = result.json["facts"]["software"]["targets"][0]["packages"][0]["name"]
+    framework = result.json["facts"]["launches"][0]["software"]["targets"][0]["packages"][0]["name"]
     assert [
         f"{f['status']} {f['code']}"
         for f in result.json["findings"]
@@ -82,7 +82,7 @@ def test_a_real_libcuda_without_a_gpu(folder, name, cuda):
     shutil.copy(library, folder)
     (folder / "libcuda.so.1").symlink_to(library.name)
     result = check(ordinary=True, LD_LIBRARY_PATH=folder)
-    facts = result.json["facts"]["node"]["cuda"]
+    facts = result.json["facts"]["node"]["facts"]["cuda"]
     assert (result.status, facts["driver_cuda"]["value"], facts["devices"]["missing"]["code"]) == ("pass", cuda, 100)
     exported = subprocess.run(
         ["nm", "-D", "--defined-only", library], capture_output=True, text=True, check=True

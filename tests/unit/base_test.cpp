@@ -75,13 +75,13 @@ TEST_CASE("variables are expanded only where no shell is needed") {
 }
 
 TEST_CASE("what one worker publishes leaves the others' facts alone") {
-  auto snapshot = with_packages({framework("torch", "2.5.1", "12.4", {container("sm_90a")})});
-  decode_into(snapshot, encode({.trials = {{"cpu", {{.units = 3}}}}}));
-  Snapshot copy;
-  decode_into(copy, encode(snapshot));
-  CHECK(copy.trials.at("cpu").at(0).units == 3);
-  CHECK(copy.software->targets.at(0).packages.at(0).files.at(0).code.targets() == Strings{"sm_90a"});
-  CHECK_THROWS(decode_into(copy, encode(snapshot).substr(0, 100)));
+  auto seen = with_packages({framework("torch", "2.5.1", "12.4", {part("sm_90a")})});
+  decode_into(seen, encode({.node = {.trials = {{"cpu", {{.units = 3}}}}}}));
+  Case copy;
+  decode_into(copy, encode({seen.node, seen.launch()}));
+  CHECK(copy.node.trials.at("cpu").at(0).units == 3);
+  CHECK(copy.software().at(0)->packages.at(0).files.at(0).code.architectures() == Strings{"sm_90a"});
+  CHECK_THROWS(decode_into(copy, encode({seen.node, seen.launch()}).substr(0, 100)));
 }
 
 template <class Real, class Bits>

@@ -1,7 +1,8 @@
+#include "advice/builds.hpp"
 #include "cases.hpp"
-#include "model/builds.hpp"
 #include "model/gpu_labels.hpp"
-#include "model/visible_devices.hpp"
+#include "probes/cuda/facts.hpp"
+#include "probes/cuda/mask_model.hpp"
 
 namespace gpuready {
 namespace {
@@ -47,7 +48,7 @@ TEST_CASE("GPUs are known as people spell them") {
 
 TEST_CASE("every model has a generation") {
   for (const auto& model : gpu_models())
-    CHECK((model.vendor != Vendor::nvidia || generation_of(model.capability) != nullptr));
+    CHECK((model.vendor != nvidia_id || generation_of(model.capability) != nullptr));
 }
 
 TEST_CASE("CUDA_VISIBLE_DEVICES is read as the driver reads it") {
@@ -85,7 +86,7 @@ TEST_CASE("CUDA_VISIBLE_DEVICES is read as the driver reads it") {
 
 std::string wheel_for(const Strings& labels, std::string_view driver, std::string_view installed,
                       const Platform& platform = {.python = version("3.11")}) {
-  const auto targets = choose_targets({}, {.gpus = labels, .driver = Version::parse(driver)});
+  const auto targets = destination_of({}, {.gpus = labels, .driver = Version::parse(driver)});
   const auto* build = choose_torch_wheel(targets.gpus, platform, version(installed));
   return build == nullptr ? "none" : formatted("{} {}", build->release->torch, build->index);
 }

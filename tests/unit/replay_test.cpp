@@ -1,42 +1,38 @@
 // Each report in tests/fixtures/reports is judged again from its own facts.
-#include <filesystem>
-
+#include "base/files.hpp"
 #include "cases.hpp"
-#include "facts/json_reader.hpp"
+#include "facts/json_codec.hpp"
+#include "judge/rules.hpp"
 
 namespace gpuready {
 namespace {
 
-Question question_in(const nlohmann::json& asked) {
-  Question question;
-  take_json<Numbers::any>(asked.at("gpus"), question.gpus, "gpus");
-  take_json<Numbers::any>(asked.at("partitions"), question.partitions, "partitions");
-  take_json<Numbers::any>(asked.at("driver"), question.driver, "driver");
-  take_json<Numbers::any>(asked.at("require"), question.require, "require");
-  return question;
+std::string verdict_text(const Finding& one) {
+  return formatted("{} {} {} {}", enum_name(one.status), one.code, enum_name(one.owner), one.subject);
+}
+
+// A report does not keep a script's text, so what was said of that cannot be said again.
+Strings verdicts_on(const Case& seen, const Findings& findings) {
+  return mapped(
+      filtered(findings,
+               [&](const Finding& one) { return !seen.script || before(one.subject, ":") != seen.script->path; }),
+      verdict_text);
 }
 
 TEST_CASE("saved reports get the verdicts that they hold") {
-  int reports = 0;
-  for (const auto& entry : std::filesystem::directory_iterator(SOURCE_FOLDER "/tests/fixtures/reports")) {
-    INFO(entry.path().string());
-    const auto saved = nlohmann::json::parse(std::ifstream(entry.path()));
-    Snapshot snapshot;
-    take_json<Numbers::any>(saved.at("facts"), snapshot, "facts");
-    const auto verdicts =
-        mapped(judge(snapshot, question_in(saved.at("facts").at("question"))).findings, [](const Finding& one) {
-          return formatted("{} {} {} {}", enum_name(one.status), one.code, enum_name(one.owner), one.subject);
-        });
-    Strings expected;
-    for (const auto& one : saved.at("findings")) {
-      const auto text = [&](const char* key) { return one.at(key).get<std::string>(); };
-      expected.push_back(formatted("{} {} {} {}", text("status"), text("code"), text("owner"), text("subject")));
-    }
-    CHECK(verdicts == expected);
-    ++reports;
+  const auto paths = Files().glob(SOURCE_FOLDER "/tests/fixtures/reports", "*.json");
+  REQUIRE(!paths.empty());
+  for (const auto& path : paths) {
+    INFO(path);
+    const auto saved = parse_json(Files().text(path));
+    Case seen;
+    take_tree(*saved.find("facts"), seen);
+    std::vector<StatedFinding> stated;
+    take_tree(*saved.find("findings"), stated);
+    CHECK(verdicts_on(seen, judge(seen).findings) == verdicts_on(seen, mapped(stated, finding_of)));
   }
-  CHECK(reports > 0);
 }
 
 }  // namespace
+
 }  // namespace gpuready

@@ -2,8 +2,8 @@
 
 #include <random>
 
+#include "probes/slurm/model/job_signal.hpp"
 #include "python/call.hpp"
-#include "script/job_signal.hpp"
 #include "test.hpp"
 
 namespace gpuready {

@@ -5,7 +5,7 @@ namespace {
 
 const auto* const hopper_and_older = "sm_50,sm_60,sm_70,sm_75,sm_80,sm_86,sm_90";
 
-Package torch() { return framework("torch", "2.5.1+cu124", "12.4", {container(hopper_and_older)}); }
+Package torch() { return framework("torch", "2.5.1+cu124", "12.4", {part(hopper_and_older)}); }
 
 Package with_component(Package package, const std::string& id, std::string_view release,
                        RuntimeCode compiles = RuntimeCode::none) {
@@ -21,12 +21,12 @@ Package program() {
 }
 
 TEST_CASE("one command mends torch and its companions, and is told once") {
-  auto vision = framework("torchvision", "0.20.1", "", {container(hopper_and_older)});
+  auto vision = framework("torchvision", "0.20.1", "", {part(hopper_and_older)});
   vision.role = Role::extension;
   vision.extends = "torch";
-  auto snapshot = with_packages({torch(), vision});
-  environment_of(snapshot).companions = {"torchvision==0.20.1", "torchaudio==2.5.1"};
-  const auto report = verdict(snapshot, {"a40", "rtx5090"}, "570");
+  auto seen = with_packages({torch(), vision});
+  environment_of(seen).companions = {"torchvision==0.20.1", "torchaudio==2.5.1"};
+  const auto report = verdict(seen, {"a40", "rtx5090"}, "570");
   REQUIRE(problems(report) == Strings{"arch-not-built"});
   CHECK(report.findings[0].fixes.at(0).text ==
         "python -m pip install --force-reinstall torch==2.8.0 torchvision==0.23.0 torchaudio==2.8.0 --index-url "
@@ -41,9 +41,9 @@ TEST_CASE("it says so when no single build serves every GPU") {
 }
 
 TEST_CASE("a change of CUDA major first removes the wheels that would be overwritten") {
-  auto snapshot = with_packages({framework("torch", "2.11.0+cu130", "13.0", {container("sm_80")})});
-  environment_of(snapshot).cuda_wheels = {"nvidia-cudnn-cu13"};
-  CHECK(verdict(snapshot, {"a100"}, "535")
+  auto seen = with_packages({framework("torch", "2.11.0+cu130", "13.0", {part("sm_80")})});
+  environment_of(seen).cuda_wheels = {"nvidia-cudnn-cu13"};
+  CHECK(verdict(seen, {"a100"}, "535")
             .findings[0]
             .fixes.at(0)
             .text.starts_with("python -m pip uninstall -y nvidia-cudnn-cu13 && "));
@@ -55,7 +55,7 @@ TEST_CASE("the table of generations only informs") {
   CHECK(contains(report.columns.at(0).cells, Cell::fail));
   CHECK(report.exit_code(false) == ExitCode::fine);
   CHECK(report.exit_code(true) == ExitCode::will_fail);
-  CHECK(verdict(with_packages({torch()}), {}, "470").findings[0].code == "driver-too-old");
+  CHECK(verdict(with_packages({torch()}), {}, "470").findings[0].code.text() == "driver-too-old");
 }
 
 TEST_CASE("an unknown driver or GPU is not checked, and never a pass") {
@@ -68,8 +68,8 @@ TEST_CASE("an unknown driver or GPU is not checked, and never a pass") {
 TEST_CASE("a newer CUDA minor than the driver's passes, with a note") {
   const auto report = verdict(with_packages({torch()}), {"l40s"}, "535");
   CHECK(report.status() == Status::pass);
-  CHECK(all_text(*find_by(report.findings, "arch-built", &Finding::code)).contains("through sm_86"));
-  CHECK(all_text(*find_by(report.findings, "arch-built", &Finding::code)).contains("is newer than driver 535"));
+  CHECK(all_text(*find_by(report.findings, Code("arch-built"), &Finding::code)).contains("through sm_86"));
+  CHECK(all_text(*find_by(report.findings, Code("arch-built"), &Finding::code)).contains("is newer than driver 535"));
 }
 
 TEST_CASE("a run-time compiler must know the GPU") {
@@ -94,7 +94,7 @@ TEST_CASE("PTX made at run time must suit the driver, and cubins need not") {
 
 TEST_CASE("ptxas: a newer one than the driver is fine, and a faulty one is a warning") {
   const auto jax = [](const char* ptxas) {
-    return with_packages({with_component(framework("jax", "0.6.1", "12", {container("sm_80,sm_90")}), "ptxas", ptxas)});
+    return with_packages({with_component(framework("jax", "0.6.1", "12", {part("sm_80,sm_90")}), "ptxas", ptxas)});
   };
   CHECK(problems(verdict(jax("12.3.107"), {"a100"}, "535.154.05")).empty());
   CHECK(problems(verdict(jax("12.6.77"), {"h100"}, "560")) == Strings{"known-fault"});
@@ -109,7 +109,7 @@ TEST_CASE("cuDNN 9.11 dropped Volta") {
 }
 
 TEST_CASE("CUDA 10 frameworks fail on Ampere although their PTX fits") {
-  const auto old = with_packages({framework("tensorflow", "2.3.0", "10.1", {container("sm_70,compute_70", 64)})});
+  const auto old = with_packages({framework("tensorflow", "2.3.0", "10.1", {part("sm_70,compute_70", 64)})});
   CHECK(problems(verdict(old, {"a100"}, "535")) == Strings{"known-fault"});
   CHECK(problems(verdict(old, {"v100"}, "535")).empty());
 }
@@ -119,14 +119,14 @@ TEST_CASE("the CPU must be the node's") {
   auto arm = torch();
   arm.machine = "aarch64";
   CHECK(problems(verdict(with_packages({arm}), {"gh200"}, "550")).empty());
-  arm.backend = Backend::cpu;
+  arm.backend = backend::cpu;
   arm.files.clear();
   CHECK(verdict(with_packages({arm}), {"gh200"}, "550").findings[0].fixes.at(0).text.contains("--index-url"));
 }
 
 TEST_CASE("a CPU build is a failure only where a GPU is wanted and nothing else can use it") {
   auto cpu = framework("tensorflow", "2.20.0", "", {});
-  cpu.backend = Backend::cpu;
+  cpu.backend = backend::cpu;
   CHECK(verdict(with_packages({cpu}), {"a100"}, "550").status() == Status::fail);
   CHECK(verdict(with_packages({torch(), cpu}), {"a100"}, "550").status() == Status::warn);
   CHECK(verdict(with_packages({cpu})).status() == Status::not_checked);

@@ -1,8 +1,11 @@
 #include "cases.hpp"
-#include "model/device_selector.hpp"
 #include "model/offload_fit.hpp"
 #include "model/placement.hpp"
-#include "model/rocm_masks.hpp"
+#include "probes/level_zero/facts.hpp"
+#include "probes/level_zero/mask_model.hpp"
+#include "probes/level_zero/rules.hpp"
+#include "probes/level_zero/selector_model.hpp"
+#include "probes/rocm/mask_model.hpp"
 
 namespace gpuready {
 namespace {
@@ -25,16 +28,17 @@ TEST_CASE("every observed affinity mask is modelled exactly") {
   for (const auto& row : rows) {
     INFO(row.at("id") << " " << row.at("mask"));
     const auto tiles = split(row.at("tiles_per_card"), ',');
-    Snapshot snapshot{.node = {.level_zero = imagined_intel_node(static_cast<int>(tiles.size()), 2)}};
+    auto facts = imagined_intel_node(static_cast<int>(tiles.size()), 2);
     for (std::size_t card = 0; card < tiles.size(); ++card) {
-      snapshot.node.level_zero->cards[card].tiles = parse_number(tiles[card]);
-      snapshot.node.level_zero->cards[card].render_node.error =
-          row.at("denied_cards").contains(std::to_string(card)) ? EPERM : 0;
+      facts.cards[card].tiles = parse_number(tiles[card]);
+      facts.cards[card].render_node.error = row.at("denied_cards").contains(std::to_string(card)) ? EPERM : 0;
     }
-    auto& variables = snapshot.context.variables;
+    Case seen{.question = {.purpose = Purpose::map}};
+    seen.node.keep(facts);
+    auto& variables = seen.launch().variables;
     if (row.at("hierarchy") != "unset") variables.values["ZE_FLAT_DEVICE_HIERARCHY"] = from_json(row.at("hierarchy"));
     if (row.at("mask") != "unset") variables.values["ZE_AFFINITY_MASK"] = from_json(row.at("mask"));
-    const auto report = judge_map(snapshot, {});
+    const auto report = judge(seen);
     CHECK((report.devices.empty() ? "-" : join(mapped(report.devices, spelled), ",")) == row.at("exposed"));
     const std::map<std::string, Strings> failures{{"ok", {}},
                                                   {"no-devices", {"no-visible-device"}},
@@ -42,8 +46,8 @@ TEST_CASE("every observed affinity mask is modelled exactly") {
                                                   {"segv", {"affinity-mask-crashes"}},
                                                   {"no-permission", {"gpu-not-permitted"}}};
     CHECK(mapped(filtered(report.findings, [](const auto& one) { return one.status == Status::fail; }),
-                 &Finding::code) == failures.at(row.at("outcome")));
-    const auto layout = intel_layout(*snapshot.node.level_zero, variables);
+                 [](const auto& one) { return one.code.name(); }) == failures.at(row.at("outcome")));
+    const auto layout = intel_layout(facts, variables);
     const auto outcome = apply_affinity_mask(variables["ZE_AFFINITY_MASK"], layout.hierarchy, layout.tiles).outcome;
     CHECK((outcome == MaskOutcome::segfault) == (row.at("outcome") == "segv"));
   }
@@ -97,32 +101,35 @@ TEST_CASE("AMD's targets match exactly") {
   CHECK(fit({"gfx9-generic"}, "gfx90a") == Fit::none);
   CHECK(fit({"gfx9-4-generic"}, "gfx950") == Fit::native);
   CHECK(fit_bundles({.bundles = {{{"gfx90a"}}, {{"gfx908"}}}}, "gfx90a", false) == Fit::partial);
-  CHECK(fit_sycl({.sycl_targets = {"intel_12.55"}}, "12.60") == Fit::none);
-  CHECK(fit_sycl({.sycl_targets = {"spir64_gen"}}, "12.60") == Fit::unknown);
+  CHECK(fit_sycl({.sycl_architectures = {"intel_12.55"}}, "12.60") == Fit::none);
+  CHECK(fit_sycl({.sycl_architectures = {"spir64_gen"}}, "12.60") == Fit::unknown);
 }
 
-Snapshot on_two_sockets(std::vector<int> cores, std::map<std::string, std::string> variables) {
-  Snapshot snapshot{.node = {.host = HostFacts{.cores = 32}, .level_zero = imagined_intel_node(2, 1)},
-                    .context = {.variables = {std::move(variables)}}};
-  snapshot.context.variables.values.insert({{"SLURM_JOB_ID", "1"},
-                                            {"SLURM_STEP_ID", "0"},
-                                            {"SLURM_STEP_GPUS", "0,1"},
-                                            {"SLURM_PROCID", "1"},
-                                            {"SLURM_LOCALID", "1"}});
-  snapshot.context.limits = Limits{.cores = static_cast<int>(cores.size()), .affinity = std::move(cores)};
-  snapshot.node.topology = Topology{.devices = {{.card = {.address = {.bus = 1}}, .numa_nodes = {0}, .cores = {0, 1}},
-                                                {.card = {.address = {.bus = 2}}, .numa_nodes = {1}, .cores = {2, 3}}},
-                                    .domains = {{0, 1}, {2, 3}, {4, 5}, {6, 7}}};
-  return snapshot;
+Case on_two_sockets(std::vector<int> cores, std::map<std::string, std::string> variables) {
+  variables.insert({{"SLURM_JOB_ID", "1"},
+                    {"SLURM_STEP_ID", "0"},
+                    {"SLURM_STEP_GPUS", "0,1"},
+                    {"SLURM_PROCID", "1"},
+                    {"SLURM_LOCALID", "1"}});
+  Case seen{.question = {.purpose = Purpose::map},
+            .job = job_of({variables}),
+            .node = {.host = HostFacts{.cores = 32}},
+            .launches = {{.variables = {variables}}}};
+  seen.node.keep(imagined_intel_node(2, 1));
+  seen.node.limits = Limits{.cores = static_cast<int>(cores.size()), .affinity = std::move(cores)};
+  seen.node.topology = Topology{.devices = {{.card = {.address = {.bus = 1}}, .numa_nodes = {0}, .cores = {0, 1}},
+                                            {.card = {.address = {.bus = 2}}, .numa_nodes = {1}, .cores = {2, 3}}},
+                                .domains = {{0, 1}, {2, 3}, {4, 5}, {6, 7}}};
+  return seen;
 }
 
 TEST_CASE("a task's cores should be near its own device, and enough") {
-  CHECK(problems(judge_map(on_two_sockets({2, 3}, {}), {})).empty());
-  CHECK(problems(judge_map(on_two_sockets({0, 1}, {}), {})) == Strings{"cores-far"});
-  CHECK(problems(judge_map(on_two_sockets({2}, {}), {})) == Strings{"cores-too-few"});
-  CHECK(all_text(judge_map(on_two_sockets({2, 3}, {{"SLURM_CPUS_PER_TASK", "8"}}), {}).findings.at(0))
+  CHECK(problems(judge(on_two_sockets({2, 3}, {}))).empty());
+  CHECK(problems(judge(on_two_sockets({0, 1}, {}))) == Strings{"cores-far"});
+  CHECK(problems(judge(on_two_sockets({2}, {}))) == Strings{"cores-too-few"});
+  CHECK(all_text(judge(on_two_sockets({2, 3}, {{"SLURM_CPUS_PER_TASK", "8"}})).findings.at(0))
             .contains("--cpus-per-task=8 to the srun line"));
-  CHECK(problems(judge_map(on_two_sockets({0, 2, 4, 6}, {}), {})) == Strings{"rank-unbound"});
+  CHECK(problems(judge(on_two_sockets({0, 2, 4, 6}, {}))) == Strings{"rank-unbound"});
 }
 
 }  // namespace

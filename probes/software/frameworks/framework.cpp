@@ -6,7 +6,7 @@
 
 namespace gpuready {
 
-std::optional<std::string> Site::on_import_path(const std::string& folder, const std::string& pattern) const {
+std::optional<std::string> Installation::on_import_path(const std::string& folder, const std::string& pattern) const {
   for (const auto& entry : inventory.import_path().folders) {
     if (!entry.has(before(folder, "/"))) continue;
     const auto found = files().glob(path_in(entry.path, folder), pattern);
@@ -15,7 +15,7 @@ std::optional<std::string> Site::on_import_path(const std::string& folder, const
   return std::nullopt;
 }
 
-Installer Site::installer_of(const Distribution* distribution) const {
+Installer Installation::installer_of(const Distribution* distribution) const {
   const bool in_conda = interpreter.environment.kind == EnvironmentKind::conda;
   if (distribution == nullptr || distribution->metadata.empty()) return Installer::local;
   const auto installer = files().text(distribution->metadata + "/INSTALLER");
@@ -25,7 +25,7 @@ Installer Site::installer_of(const Distribution* distribution) const {
                                                                                             : Installer::pip;
 }
 
-Strings Site::source_of(const Distribution& distribution) const {
+Strings Installation::source_of(const Distribution& distribution) const {
   const auto origin = distribution.metadata.empty() ? "" : files().text(distribution.metadata + "/direct_url.json");
   const auto value = [&](const char* key) { return python_string(origin, key).value_or(""); };
   const auto url = value("url");
@@ -40,42 +40,43 @@ Strings Site::source_of(const Distribution& distribution) const {
   return trim(after(after(origin, "\"editable\""), ":")).starts_with("true") ? Strings{"-e", folder} : Strings{folder};
 }
 
-bool Site::fits_python(std::string_view module_name) const {
+bool Installation::fits_python(std::string_view module_name) const {
   const auto tag = before(after(module_name, ".cpython-"), "-");
   std::string own(after(interpreter.library_name, "python"));
   std::erase(own, '.');
   return tag.empty() || own.empty() || before(before(tag, "m"), ".") == own;
 }
 
-Framework::Framework(const Site& site, const std::string& name, std::string folder, Strings distributions)
+Framework::Framework(const Installation& installation, const std::string& name, std::string folder,
+                     Strings distributions)
     : package{.name = name,
               .distribution = distributions.front(),
               .location = std::move(folder),
               .role = Role::framework},
-      process(site.python),
+      process(installation.python),
       parts(std::move(distributions)),
-      site_(&site) {
+      installation_(&installation) {
   const Distribution* installed = nullptr;
   for (const auto& part : parts) {
-    if (installed == nullptr) installed = site.inventory.distribution(part);
+    if (installed == nullptr) installed = installation.inventory.distribution(part);
   }
   if (installed != nullptr) {
     package.distribution = installed->name;
     package.version = installed->version;
   }
   // PyTorch's own index tags its wheels as if they were built here.
-  const bool from_conda = site.interpreter.environment.kind == EnvironmentKind::conda && installed == nullptr;
+  const bool from_conda = installation.interpreter.environment.kind == EnvironmentKind::conda && installed == nullptr;
   package.installer =
-      from_conda || site.installer_of(installed) == Installer::conda ? Installer::conda : Installer::pip;
-  package.unloaded = site.unloadable;
+      from_conda || installation.installer_of(installed) == Installer::conda ? Installer::conda : Installer::pip;
+  package.unloaded = installation.unloadable;
 }
 
 bool Framework::imports() const {
-  return site_->can_load() && std::ranges::all_of(package.problems, &LoadProblem::costs_only_gpu);
+  return installation_->can_load() && std::ranges::all_of(package.problems, &LoadProblem::costs_only_gpu);
 }
 
 std::optional<std::size_t> Framework::require(const std::string& name, Visibility visibility) {
-  const auto& object = site_->objects.get(name);
+  const auto& object = installation_->objects.get(name);
   if (package.machine.empty() && object.is_usable()) package.machine = object.elf.machine();
   if (!imports()) return std::nullopt;
   auto opened = process.open(name, visibility);
@@ -84,9 +85,9 @@ std::optional<std::size_t> Framework::require(const std::string& name, Visibilit
 }
 
 std::optional<std::size_t> Framework::require_module(const std::string& folder, const std::string& stem) {
-  const auto modules = site_->files().glob(path_in(package.location, folder), stem + ".*so");
+  const auto modules = installation_->files().glob(path_in(package.location, folder), stem + ".*so");
   for (const auto& module : modules) {
-    if (site_->fits_python(name_of(module))) return require(tidy_path(module));
+    if (installation_->fits_python(name_of(module))) return require(tidy_path(module));
   }
   if (!modules.empty() && imports())
     package.problems.push_back({.fault = LoadFault::wrong_python, .requester = modules.front()});
@@ -109,51 +110,55 @@ Opened Framework::preload(const std::string& path) {
 }
 
 void Framework::add_code_file(const std::string& path) {
-  const auto& object = site_->objects.get(path);
+  const auto& object = installation_->objects.get(path);
   if (object.error && object.error->is_absent()) return;
   if (package.machine.empty() && object.is_usable()) package.machine = object.elf.machine();
-  const auto is_same = [&](const CodeFile& file) { return &site_->objects.get(file.path) == &object; };
+  const auto is_same = [&](const CodeFile& file) { return &installation_->objects.get(file.path) == &object; };
   if ((object.linkage && !object.has_device_code()) || std::ranges::any_of(package.files, is_same)) return;
   package.files.push_back({.path = tidy_path(path)});
 }
 
 void Framework::add_tool(std::string_view id, const Strings& candidates) {
-  const auto found = std::ranges::find_if(candidates, [&](const auto& path) { return site_->files().exists(path); });
+  const auto found =
+      std::ranges::find_if(candidates, [&](const auto& path) { return installation_->files().exists(path); });
   LibraryChoice choice{.name = std::string(id), .reason = LoadReason::not_found};
   if (found != candidates.end()) choice = {.name = std::string(name_of(*found)), .path = *found};
-  package.components.push_back(describe_component(site_->files(), &site_->inventory, id, choice));
+  package.components.push_back(describe_component(installation_->files(), &installation_->inventory, id, choice));
 }
 
 void Framework::note_cudnn_floor(const Distribution* distribution) {
   if (distribution == nullptr) return;
-  for (const auto& requirement : site_->inventory.requirements(*distribution)) {
+  for (const auto& requirement : installation_->inventory.requirements(*distribution)) {
     if (requirement.name.starts_with("nvidia-cudnn-cu") && !cudnn_floor_) cudnn_floor_ = requirement.floor();
   }
 }
 
 void Framework::finish() {
-  add_components(site_->files(), &site_->inventory, process, site_->python.loaded().size(), package);
+  add_components(installation_->files(), &installation_->inventory, process, installation_->python.loaded().size(),
+                 package);
   if (auto* cudnn = find_by(package.components, "cudnn", &Component::id)) {
     cudnn->needs = cudnn_floor_;
     // A build that brings its own copy was compiled against it.
     if (!cudnn->needs && !cudnn->hides.empty()) {
-      cudnn->needs = describe_component(site_->files(), &site_->inventory, "cudnn", {.path = cudnn->hides}).version;
+      cudnn->needs =
+          describe_component(installation_->files(), &installation_->inventory, "cudnn", {.path = cudnn->hides})
+              .version;
     }
   }
-  if (imports()) check_component_files(site_->objects, site_->inventory, package);
-  const auto* own = site_->inventory.distribution(parts.front());
+  if (imports()) check_component_files(installation_->objects, installation_->inventory, package);
+  const auto* own = installation_->inventory.distribution(parts.front());
   if (const auto init = package.location + "/__init__.py";
-      own != nullptr && contains(own->packages, name_of(package.location)) && !site_->files().exists(init)) {
+      own != nullptr && contains(own->packages, name_of(package.location)) && !installation_->files().exists(init)) {
     package.absent_files.push_back(init);
   }
   if (package.installer == Installer::conda) return;
   for (const auto& part : parts) {
-    const auto* distribution = site_->inventory.distribution(part);
+    const auto* distribution = installation_->inventory.distribution(part);
     for (const auto& native : distribution == nullptr ? std::span<const NativeFile>{} : distribution->natives) {
       // Tests and samples are often stripped from images.
       const auto own_path = relative_to(native.path, parent_of(package.location));
       if (own_path.contains("/test") || own_path.contains("/bin/") ||
-          site_->objects.may_hold(parent_of(native.path), name_of(native.path)))
+          installation_->objects.may_hold(parent_of(native.path), name_of(native.path)))
         continue;
       if (package.absent_files.empty()) package.absent_from = distribution->pinned();
       package.absent_files.push_back(native.path);

@@ -6,7 +6,7 @@
 namespace gpuready {
 
 // One Python environment, open for reading from any thread.
-struct Site {
+struct Installation {
   Objects& objects;
   const Interpreter& interpreter;
   const Inventory& inventory;
@@ -33,7 +33,7 @@ struct Site {
 class Framework {
  public:
   // The first of `distributions` that is installed is the one that a fix names.
-  Framework(const Site& site, const std::string& name, std::string folder, Strings distributions);
+  Framework(const Installation& installation, const std::string& name, std::string folder, Strings distributions);
 
   // Opens a file that must load. A failure is noted, and ends the import.
   std::optional<std::size_t> require(const std::string& name, Visibility visibility = Visibility::local);
@@ -58,7 +58,7 @@ class Framework {
   Strings parts;
 
  private:
-  const Site* site_;
+  const Installation* installation_;
   std::optional<Version> cudnn_floor_;
 };
 
@@ -73,21 +73,21 @@ void describe_torch(std::string_view version_py, Package& package);
 bool holds_torch_kernels(std::string_view name);
 // Older wheels link cuSPARSE, cuDNN and others into libtorch_cuda.so. Once its code is read, this sets theirs apart
 // from PyTorch's own, whose targets CUDAConfig.h declares.
-inline constexpr const char* torch_targets_header = "include/ATen/cuda/CUDAConfig.h";
+inline constexpr const char* torch_architectures_header = "include/ATen/cuda/CUDAConfig.h";
 void separate_bundled_code(std::string_view header, Package& torch);
 void describe_tensorflow(std::string_view build_info_py, Package& package);
 
-void add_torch_plugins(const Site& site, Framework& torch);
+void add_torch_plugins(const Installation& installation, Framework& torch);
 // For TensorFlow and JAX. True if it makes an Intel build of them.
-bool add_intel_plugin(const Site& site, Framework& framework);
+bool add_intel_plugin(const Installation& installation, Framework& framework);
 void load_level_zero(Framework& framework);
 
 // Nothing if it is not installed.
-std::optional<Framework> read_torch(const Site& site);
-std::optional<Framework> read_tensorflow(const Site& site);
-std::optional<Framework> read_jax(const Site& site);
-std::optional<Framework> read_cupy(const Site& site);
+std::optional<Framework> read_torch(const Installation& installation);
+std::optional<Framework> read_tensorflow(const Installation& installation);
+std::optional<Framework> read_jax(const Installation& installation);
+std::optional<Framework> read_cupy(const Installation& installation);
 // Numba is often there only for the CPU, so it counts where it has its CUDA package or stands alone.
-std::optional<Framework> read_numba(const Site& site, bool stands_alone);
+std::optional<Framework> read_numba(const Installation& installation, bool stands_alone);
 
 }  // namespace gpuready

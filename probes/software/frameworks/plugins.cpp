@@ -6,55 +6,60 @@
 namespace gpuready {
 namespace {
 
-void add_gaudi(const Site& site, Framework& torch) {
-  const auto folder = site.inventory.package_folder("habana_frameworks");
-  if (!folder || !site.files().is_folder(*folder + "/torch")) return;
-  const auto* installed = site.inventory.distribution("habana-torch-plugin");
+void add_bridge(const Installation& installation, Framework& torch) {
+  const auto folder = installation.inventory.package_folder("habana_frameworks");
+  if (!folder || !installation.files().is_folder(*folder + "/torch")) return;
+  const auto* installed = installation.inventory.distribution("habana-torch-plugin");
   torch.package.plugins.push_back({.name = "habana_frameworks",
-                                   .backend = Backend::hpu,
+                                   .backend = backend::hpu,
                                    .version = installed != nullptr ? installed->version : "",
-                                   .built_for = site.files().text(*folder + "/torch/required_version.txt")});
+                                   .built_for = installation.files().text(*folder + "/torch/required_version.txt")});
   // They need the Synapse libraries, which only Gaudi nodes have. The matmul proves them there.
   append(torch.parts, Strings{"habana-torch-plugin", "habana-torch-dataloader", "habana-frameworks", "habana-pyhlml"});
 }
 
-void add_ipex(const Site& site, Framework& torch) {
-  const auto* installed = site.inventory.distribution("intel-extension-for-pytorch");
+void add_ipex(const Installation& installation, Framework& torch) {
+  const auto* installed = installation.inventory.distribution("intel-extension-for-pytorch");
   if (installed == nullptr) return;
   // PyPI's build is for the CPU.
   const bool has_gpu =
       installed->version.contains("xpu") ||
       contains(installed->natives, "libintel-ext-pt-gpu.so", [](const NativeFile& file) { return name_of(file.path); });
-  torch.package.plugins.push_back({.name = "intel_extension_for_pytorch",
-                                   .backend = has_gpu ? Backend::xpu : Backend::cpu,
-                                   .version = installed->version,
-                                   .built_for = installed->version});
+  torch.package.plugins.push_back(
+      {.name = "intel_extension_for_pytorch",
+       .backend = has_gpu ? backend::xpu : backend::cpu,
+       .version = installed->version,
+       .built_for = installed->version,
+       // It needs Intel's build of torch, or from 2.5 the XPU one.
+       .needs_build = has_gpu && torch.package.backend == backend::cuda ? "for Intel GPUs" : ""});
 }
 
 }  // namespace
 
-void add_torch_plugins(const Site& site, Framework& torch) {
-  add_gaudi(site, torch);
-  add_ipex(site, torch);
+void add_torch_plugins(const Installation& installation, Framework& torch) {
+  add_bridge(installation, torch);
+  add_ipex(installation, torch);
 }
 
-bool add_intel_plugin(const Site& site, Framework& framework) {
+bool add_intel_plugin(const Installation& installation, Framework& framework) {
   const bool is_jax = framework.package.name == "jax";
   const auto* installed =
-      site.inventory.distribution(is_jax ? "intel-extension-for-openxla" : "intel-extension-for-tensorflow");
-  const auto* libraries = is_jax ? installed : site.inventory.distribution("intel-extension-for-tensorflow-lib");
+      installation.inventory.distribution(is_jax ? "intel-extension-for-openxla" : "intel-extension-for-tensorflow");
+  const auto* libraries =
+      is_jax ? installed : installation.inventory.distribution("intel-extension-for-tensorflow-lib");
   if (installed == nullptr) return false;
   const auto is_gpu_library = [](const NativeFile& file) {
     return name_of(file.path).contains("gpu") || name_of(file.path).contains("xpu");
   };
   const bool has_gpu = is_jax || (libraries != nullptr && std::ranges::any_of(libraries->natives, is_gpu_library));
   std::string built_for = is_jax ? "" : installed->version;
-  for (const auto& requirement : is_jax ? site.inventory.requirements(*installed) : std::vector<Requirement>{}) {
+  for (const auto& requirement :
+       is_jax ? installation.inventory.requirements(*installed) : std::vector<Requirement>{}) {
     if (requirement.name == "jaxlib" && requirement.specifiers.starts_with("=="))
       built_for = requirement.specifiers.substr(2);
   }
   framework.package.plugins.push_back({.name = installed->name,
-                                       .backend = has_gpu ? Backend::xpu : Backend::cpu,
+                                       .backend = has_gpu ? backend::xpu : backend::cpu,
                                        .version = installed->version,
                                        .built_for = built_for});
   return has_gpu;

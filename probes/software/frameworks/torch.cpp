@@ -22,23 +22,23 @@ std::vector<Preload> preloads_in(std::string_view source) {
   return preloads;
 }
 
-void preload_wheels(const Site& site, Framework& torch, const std::vector<Preload>& preloads) {
+void preload_wheels(const Installation& installation, Framework& torch, const std::vector<Preload>& preloads) {
   const auto major = torch.package.cuda.value_or(Version()).major();
   for (const auto& [folder, pattern] : preloads) {
-    auto path = site.on_import_path(formatted("nvidia/{}/lib", folder), pattern);
-    if (!path) path = site.on_import_path(formatted("nvidia/cu{}/lib", major), pattern);
+    auto path = installation.on_import_path(formatted("nvidia/{}/lib", folder), pattern);
+    if (!path) path = installation.on_import_path(formatted("nvidia/cu{}/lib", major), pattern);
     if (path && !torch.preload(*path)) return;
   }
 }
 
 // What __init__.py does around libtorch_global_deps.so differs in nearly every release, so it is read from there.
-void load_global_dependencies(const Site& site, Framework& torch, std::string_view source) {
+void load_global_dependencies(const Installation& installation, Framework& torch, std::string_view source) {
   const auto path = torch.package.location + "/lib/libtorch_global_deps.so";
-  if (!site.files().exists(path) || !site.can_load()) return;
+  if (!installation.files().exists(path) || !installation.can_load()) return;
   const auto start = std::min({source.find("def _preload_cuda"), source.find("def _load_global_deps"), source.size()});
   const auto functions = before(source.substr(start), "\nif (USE_RTLD_GLOBAL");
   if (!torch.process.try_open(path, Visibility::global)) {
-    preload_wheels(site, torch, preloads_in(functions));
+    preload_wheels(installation, torch, preloads_in(functions));
   } else if (const auto body = before(after(functions, "ctypes.CDLL(global_deps_lib_path"), "except OSError");
              body.contains("_preload_cuda")) {
     // From 2.6 it also preloads after a success, so that a toolkit on the path cannot hide nvJitLink.
@@ -47,29 +47,29 @@ void load_global_dependencies(const Site& site, Framework& torch, std::string_vi
     };
     const auto named = preloads_in(body);
     if (std::ranges::any_of(torch.process.loaded(), is_runtime)) {
-      preload_wheels(site, torch, named.empty() ? preloads_in(functions) : named);
+      preload_wheels(installation, torch, named.empty() ? preloads_in(functions) : named);
     }
   }
   torch.require(path, Visibility::global);
 }
 
-void load(const Site& site, Framework& torch) {
+void load(const Installation& installation, Framework& torch) {
   const auto lib = torch.package.location + "/lib";
-  const auto source = site.files().text(torch.package.location + "/__init__.py");
-  load_global_dependencies(site, torch, source);
+  const auto source = installation.files().text(torch.package.location + "/__init__.py");
+  load_global_dependencies(installation, torch, source);
   torch.require_module(".", "_C");
-  auto libraries = site.files().glob(lib, "lib*.so");
+  auto libraries = installation.files().glob(lib, "lib*.so");
   for (const auto& loaded : torch.process.loaded()) libraries.push_back(loaded.choice.path);
   // New conda builds keep them in the environment's lib.
-  if (const auto shared = site.interpreter.environment.prefix + "/lib/libtorch_cuda.so";
-      torch.package.installer == Installer::conda && torch.package.backend == Backend::cuda &&
-      !site.files().exists(lib + "/libtorch_cuda.so")) {
+  if (const auto shared = installation.interpreter.environment.prefix + "/lib/libtorch_cuda.so";
+      torch.package.installer == Installer::conda && torch.package.backend == backend::cuda &&
+      !installation.files().exists(lib + "/libtorch_cuda.so")) {
     libraries.push_back(shared);
   }
   for (const auto& path : libraries) {
-    if (!holds_torch_kernels(name_of(path)) || (site.objects.get(path).error && !is_under(path, lib))) continue;
+    if (!holds_torch_kernels(name_of(path)) || (installation.objects.get(path).error && !is_under(path, lib))) continue;
     if (!torch.process.find(name_of(path))) torch.require(path);
-    if (torch.package.backend != Backend::cpu) torch.add_code_file(path);
+    if (torch.package.backend != backend::cpu) torch.add_code_file(path);
   }
   for (const auto* late : {"libcaffe2_nvrtc.so", "libtorch_cuda_linalg.so"}) {
     if (contains(libraries, path_in(lib, late))) torch.require_for_gpu(path_in(lib, late), 0);
@@ -77,13 +77,25 @@ void load(const Site& site, Framework& torch) {
 }
 
 // rocBLAS reads its kernels from files that are named for their target, and stops if there is none.
-void add_rocblas_data(const Site& site, Package& torch) {
+void add_rocblas_data(const Installation& installation, Package& torch) {
   const auto folder = torch.location + "/lib/rocblas/library";
   Bundle bundle{.count = 1};
-  for (const auto& path : site.files().glob(folder, "*gfx[0-9]*")) {
-    add_once(bundle.targets, "gfx" + std::string(words(after(name_of(path), "gfx"), ".-_").at(0)));
+  for (const auto& path : installation.files().glob(folder, "*gfx[0-9]*")) {
+    add_once(bundle.architectures, "gfx" + std::string(words(after(name_of(path), "gfx"), ".-_").at(0)));
   }
-  if (!bundle.targets.empty()) torch.files.push_back({.path = folder, .code = {.bundles = {bundle}}});
+  if (!bundle.architectures.empty()) torch.files.push_back({.path = folder, .code = {.bundles = {bundle}}});
+}
+
+// Triton takes CC, then gcc, then clang.
+bool lacks_c_compiler(const Installation& installation, const Package& torch) {
+  if (torch.backend == backend::cpu || Version::parse(torch.version) < Version(2) ||
+      !installation.inventory.package_folder("triton"))
+    return false;
+  const auto chosen = words(installation.variable("CC"));
+  return std::ranges::none_of(
+      chosen.empty() ? words("gcc clang") : std::vector{chosen.front()}, [&](std::string_view name) {
+        return installation.files().find_program(name, formatted("{}:.", installation.variable("PATH"))).has_value();
+      });
 }
 
 }  // namespace
@@ -91,10 +103,10 @@ void add_rocblas_data(const Site& site, Package& torch) {
 void describe_torch(std::string_view version_py, Package& package) {
   package.version = python_string(version_py, "__version__").value_or(package.version);
   package.cuda = Version::parse(python_string(version_py, "cuda").value_or(""));
-  package.backend = package.cuda ? Backend::cuda : Backend::cpu;
+  package.backend = package.cuda ? backend::cuda : backend::cpu;
   // `cuda` is None in these too.
-  if (python_string(version_py, "hip")) package.backend = Backend::rocm;
-  if (python_string(version_py, "xpu") || package.version.contains("xpu")) package.backend = Backend::xpu;
+  if (python_string(version_py, "hip")) package.backend = backend::rocm;
+  if (python_string(version_py, "xpu") || package.version.contains("xpu")) package.backend = backend::xpu;
 }
 
 void separate_bundled_code(std::string_view header, Package& torch) {
@@ -106,7 +118,7 @@ void separate_bundled_code(std::string_view header, Package& torch) {
     return std::ranges::all_of(declared,
                                [&](const auto& target) { return contains(group.entries, target, &CodeEntry::text); });
   };
-  // Where no container has the declared targets, the bytes win.
+  // Where no part has the declared targets, the bytes win.
   if (std::ranges::none_of(torch.files,
                            [&](const CodeFile& file) { return std::ranges::any_of(file.code.groups, is_own); }))
     return;
@@ -127,15 +139,15 @@ bool holds_torch_kernels(std::string_view name) {
          name.starts_with("libtorch_xpu") || (name.starts_with("libtorch_cuda") && !name.contains("linalg"));
 }
 
-std::optional<Framework> read_torch(const Site& site) {
-  const auto folder = site.inventory.installed_folder("torch", "torch");
-  const auto* distribution = site.inventory.distribution("torch");
+std::optional<Framework> read_torch(const Installation& installation) {
+  const auto folder = installation.inventory.installed_folder("torch", "torch");
+  const auto* distribution = installation.inventory.distribution("torch");
   if (!folder && distribution == nullptr) return std::nullopt;
-  Framework torch(site, "torch", folder.value_or(distribution == nullptr ? "" : distribution->folder->path + "/torch"),
-                  {"torch"});
+  Framework torch(installation, "torch",
+                  folder.value_or(distribution == nullptr ? "" : distribution->folder->path + "/torch"), {"torch"});
   auto& package = torch.package;
   const auto version_file = package.location + "/version.py";
-  const auto version_py = site.files().read(version_file);
+  const auto version_py = installation.files().read(version_file);
   if (!version_py || !python_string(*version_py, "__version__")) {
     if (version_py || !version_py.error().is_absent()) {
       const auto reason = version_py ? "names no version" : version_py.error().reason;
@@ -147,13 +159,14 @@ std::optional<Framework> read_torch(const Site& site) {
   }
   describe_torch(*version_py, package);
   torch.note_cudnn_floor(distribution);
-  add_torch_plugins(site, torch);
-  load(site, torch);
-  if (package.runs_on(Backend::xpu)) load_level_zero(torch);
+  add_torch_plugins(installation, torch);
+  load(installation, torch);
+  if (package.runs_on(backend::xpu)) load_level_zero(torch);
   torch.finish();
-  if (package.backend == Backend::rocm) add_rocblas_data(site, package);
+  package.lacks_c_compiler = lacks_c_compiler(installation, package);
+  if (package.backend == backend::rocm) add_rocblas_data(installation, package);
   const auto main_library = package.location + "/lib/libtorch_cuda.so";
-  if (package.backend == Backend::cuda && package.files.empty() && !site.files().exists(main_library)) {
+  if (package.backend == backend::cuda && package.files.empty() && !installation.files().exists(main_library)) {
     add_once(package.absent_files, main_library);
   }
   return torch;

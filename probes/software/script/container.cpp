@@ -80,7 +80,8 @@ ContainerStep follow_container(Files& files, const Setting& setting, const Strin
   const auto folder = setting.locate(".");
   if (!image || !folder) return {.doubt = "starts a container that only the job can tell"};
   if (!files.exists(*image))
-    return {.doubt = formatted("starts the image {}, which was not found here", shell_word(call->image))};
+    return {.doubt = formatted("starts the image {}, which was not found here", shell_word(call->image)),
+            .fix = unless_on_nodes};
   const auto program = files.find_program(std::string(name_of(typed.front())), own_path);
   if (!program) return {.doubt = formatted("starts a container, and {} is not on PATH here", name_of(typed.front()))};
 

@@ -11,6 +11,7 @@ struct ContainerStep {
   std::optional<SoftwareStart> start;
   // Why not, or else what was left out. It completes "line N ...".
   std::string doubt;
+  std::string fix;
 };
 
 // Apptainer is taken from `own_path`, so that the script does not choose the program that runs.

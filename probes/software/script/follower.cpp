@@ -3,26 +3,21 @@
 #include "base/lists.hpp"
 #include "base/paths.hpp"
 #include "collect/modules.hpp"
+#include "model/plugins.hpp"
 #include "probes/software/script/job_host.hpp"
 #include "probes/software/script/launch.hpp"
 #include "probes/software/script/setup.hpp"
-#include "script/directives.hpp"
 
 namespace gpuready {
 namespace {
 
-// What --chdir and --export do before the first line is read.
-void apply_directives(Walk& walk, std::string_view text) {
-  const auto job = read_header(text).parts.front();
-  auto& variables = walk.setting.variables;
-  if (job["chdir"] != nullptr)
-    variables.values["PWD"] = walk.setting.locate(std::string(job.value("chdir"))).value_or(unknown_text);
-  const auto exported = lower(variables.has("SBATCH_EXPORT") ? variables["SBATCH_EXPORT"] : job.value("export"));
-  walk.line = job["export"] != nullptr ? job["export"]->line : 1;
-  if (!exported.empty() && !contains(split(exported, ','), "all")) leave_environment_behind(walk);
-  for (const auto item : split(job.value("export"), ',')) {
-    if (item.contains('=')) variables.values[std::string(before(item, "="))] = after(item, "=");
-  }
+// What the directives do before the first line is read.
+void apply_header(Walk& walk, const ScriptHeader& header) {
+  auto& variables = walk.setting.variables.values;
+  if (!header.folder.empty()) variables["PWD"] = walk.setting.locate(header.folder).value_or(unknown_text);
+  walk.line = header.dropping_line;
+  if (header.dropping_line != 0) leave_environment_behind(walk);
+  for (const auto& [name, value] : header.assignments.values) variables[name] = value;
 }
 
 void follow_text(Walk& walk, Evaluator& evaluator, std::string_view text) {
@@ -55,17 +50,20 @@ void activate_for_draft(Walk& walk, const std::string& asked) {
 
 }  // namespace
 
-void follow_script(Files& files, std::string_view text, const Request& request, Reporter& reporter,
-                   ScriptFacts& facts) {
+void follow_script(Files& files, std::string_view text, const ScriptHeader& header, const Request& request,
+                   Reporter& reporter, ScriptFacts& facts) {
   Walk walk{.files = files,
             .reporter = reporter,
             .facts = facts,
             .setting = {files, facts.path},
             .interpreter = interpreter_of(text)};
-  apply_directives(walk, text);
+  const auto& scheduler = scheduler_named(facts.scheduler);
+  if (!request.is_wrapper) walk.setting.await_job(scheduler);
+  apply_header(walk, header);
   JobHost host(walk);
   Evaluator evaluator(host, state_with(walk.setting.variables.values));
-  evaluator.state().variables["SLURM_JOB_ID"] = {.items = {unknown_word}, .is_exported = true};
+  if (!request.is_wrapper)
+    evaluator.state().variables[std::string(scheduler.job_variable)] = {.items = {unknown_word}, .is_exported = true};
   evaluator.state().variables.try_emplace("OSTYPE", ShellVariable{.items = {"linux-gnu"}});
   if (walk.interpreter == "bash") evaluator.state().variables["BASH_VERSION"] = {.items = {unknown_word}};
   follow_text(walk, evaluator, text);

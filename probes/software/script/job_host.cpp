@@ -2,6 +2,7 @@
 
 #include "base/lists.hpp"
 #include "base/paths.hpp"
+#include "model/plugins.hpp"
 #include "probes/software/script/launch.hpp"
 #include "probes/software/script/setup.hpp"
 #include "probes/software/script/start_up.hpp"
@@ -139,7 +140,8 @@ void JobHost::note_housekeeping(const Evaluator& shell, const Strings& words) {
   // It may exist only on the nodes.
   const auto path = locate(shell, words.back());
   if (path && !walk.files.is_folder(*path) && !walk.may_have_made(*path, walk.made_folders))
-    walk.note({.what = formatted("changes to {}, which was not found here", shell_word(words.back()))});
+    walk.note({.what = formatted("changes to {}, which was not found here", shell_word(words.back())),
+               .fix = unless_on_nodes});
 }
 
 void JobHost::note_assignment(const ShellEvent& event) {
@@ -196,6 +198,7 @@ void JobHost::in_subshell(const std::function<void()>& work) {
 }
 
 Absent JobHost::absence_of(const std::string& name) const {
+  if (name.starts_with(scheduler_named(walk_->facts.scheduler).prefix)) return Absent::unknown;
   const auto usual = ShellHost::absence_of(name);
   if (usual != Absent::likely_unset) return usual;
   // A step that was not followed may have set it.

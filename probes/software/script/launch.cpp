@@ -26,9 +26,9 @@ bool has_room(Walk& walk) {
 
 void launch_container(Walk& walk, Words words) {
   walk.starts_other_software = true;
-  auto [start, doubt] =
+  auto [start, doubt, fix] =
       follow_container(walk.files, walk.setting, mapped(words, &ShellWord::text), walk.shell.modules.path());
-  if (!start) return walk.note({.what = std::move(doubt)});
+  if (!start) return walk.note({.what = std::move(doubt), .fix = std::move(fix)});
   if (!doubt.empty()) walk.blur(std::move(doubt));
   start->line = walk.line;
   if (!contains(walk.facts.launches, start->container, &SoftwareStart::container) && has_room(walk))
@@ -52,7 +52,8 @@ void look_for_source(Walk& walk, Words words) {
   if (others.empty() && !typed->starts_with('/')) return;
   const auto meant = nearest(name_of(*path), others);
   walk.note({.what = formatted("runs {}, which was not found here{}", shell_word(*typed),
-                               meant ? "; there is " + shell_word(*meant) : "")});
+                               meant ? "; there is " + shell_word(*meant) : ""),
+             .fix = unless_on_nodes});
 }
 
 // The branches of an unknown condition have left different folders before the one that has it.
@@ -87,7 +88,9 @@ void launch_program(Walk& walk, const std::string& typed) {
     return walk.note(
         {.what = formatted("starts {}, and only the job can tell which one is first on PATH", shell_word(typed))});
   }
-  if (!exists) return walk.note({.what = formatted("starts {}, which was not found here", shell_word(typed))});
+  if (!exists)
+    return walk.note(
+        {.what = formatted("starts {}, which was not found here", shell_word(typed)), .fix = unless_on_nodes});
   if (started.kind == ProgramKind::script)
     walk.note({.what = formatted("starts {}, whose own steps are not followed", shell_word(typed))});
   if (started.kind != ProgramKind::system && !started.target.empty()) add_launch(walk, started.target);

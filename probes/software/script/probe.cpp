@@ -3,9 +3,10 @@
 #include "base/lists.hpp"
 #include "base/paths.hpp"
 #include "base/process.hpp"
+#include "model/plugins.hpp"
 #include "probes/software/script/follower.hpp"
 #include "probes/software/script/modules.hpp"
-#include "script/directives.hpp"
+#include "script/typing.hpp"
 #include "shell/outline.hpp"
 
 namespace gpuready {
@@ -16,7 +17,7 @@ constexpr std::size_t largest_script_bytes = 4U << 20U;
 
 constexpr int most_lines = 20000;
 
-void look_at_header(Files& files, const std::string& text, ScriptFacts& facts) {
+void look_at_header(Files& files, const std::string& text, const ScriptHeader& header, ScriptFacts& facts) {
   const auto first = words(text.starts_with("#!") ? before(text, "\n").substr(2) : "");
   const auto name = interpreter_of(text);
   facts.is_dash = name == "dash" || (name == "sh" && name_of(files.real_path("/bin/sh")) != "bash");
@@ -35,15 +36,13 @@ void look_at_header(Files& files, const std::string& text, ScriptFacts& facts) {
          .fix = formatted("Line 1: #!/usr/bin/env -S {}",
                           name_of(first[0]) == "env" ? trim(line.substr(first[0].size())) : line)});
   }
-  for (const auto& job : read_header(text).parts) {
-    const std::string base(job["chdir"] != nullptr ? job.value("chdir") : ".");
+  for (const auto& [base, folders] : header.needed_folders) {
     if (!files.is_folder(base)) facts.missing_folders.push_back(base);
-    for (const auto* option : {"output", "error"}) {
-      const auto folder = parent_of(job.value(option));
+    for (const auto& folder : folders) {
       // It is not known from which of these it will be submitted.
       const bool is_there = files.is_folder(path_in(base, folder)) ||
                             files.is_folder(path_in(path_in(parent_of(facts.path), base), folder));
-      if (job.value(option).contains('/') && !is_there) facts.missing_folders.push_back(folder);
+      if (!is_there) facts.missing_folders.push_back(folder);
     }
   }
 }
@@ -91,26 +90,6 @@ void check_syntax(const std::string& text, ScriptFacts& facts) {
     add(setting->line, "sets pipefail, which this system's sh does not have", "", use_bash);
 }
 
-}  // namespace
-
-bool is_job_script(const std::string& path) {
-  const auto name = name_of(path);
-  const auto start = Files().read(path, 8192);
-  // pyenv's `python` is a shell script.
-  if (!start ||
-      start->starts_with("\x7f"
-                         "ELF") ||
-      (name.starts_with("python") && !start->contains("SBATCH")))
-    return false;
-  const auto is_suffix = [&](const char* suffix) { return name.ends_with(suffix); };
-  if (std::ranges::any_of(std::array{".sh", ".bash", ".job", ".slurm", ".sbatch", ".batch", ".sl", ".sb", ".slrm"},
-                          is_suffix))
-    return true;
-  const auto text = as_unix_text(*start);
-  return text.contains("\n#SBATCH") || text.starts_with("#SBATCH") ||
-         (text.starts_with("#!") && is_bourne_shell(interpreter_of(text)));
-}
-
 void collect_script(const Request& request, Reporter& reporter) {
   reporter.step("reading " + request.script);
   Files files;
@@ -126,13 +105,40 @@ void collect_script(const Request& request, Reporter& reporter) {
     return reporter.publish(snapshot);
   }
   facts.text = *bytes;
-  const auto text = as_unix_text(facts.text);
-  look_at_header(files, text, facts);
+  const auto text = as_unix_text(*bytes);
+  const auto& scheduler = scheduler_of_script(text);
+  const auto header = request.is_wrapper ? ScriptHeader{} : scheduler.read_directives(text, all_variables());
+  facts.scheduler = scheduler.title;
+  facts.requests = header.requests;
+  look_at_header(files, text, header, facts);
   // The directives can be judged even if a module hangs.
   reporter.publish(snapshot);
-  follow_script(files, text, request, reporter, facts);
-  if (!request.draft) check_syntax(text, facts);
+  follow_script(files, text, header, request, reporter, facts);
+  if (!request.draft && !request.is_wrapper) check_syntax(text, facts);
   reporter.publish(snapshot);
 }
+
+}  // namespace
+
+bool is_job_script(const std::string& path) {
+  const auto name = name_of(path);
+  const auto start = Files().read(path, 8192);
+  // pyenv's `python` is a shell script.
+  if (!start ||
+      start->starts_with("\x7f"
+                         "ELF") ||
+      (name.starts_with("python") && !start->contains(scheduler_of_script(*start).marker)))
+    return false;
+  const auto is_suffix = [&](const char* suffix) { return name.ends_with(suffix); };
+  if (std::ranges::any_of(std::array{".sh", ".bash", ".job", ".slurm", ".sbatch", ".batch", ".sl", ".sb", ".slrm"},
+                          is_suffix))
+    return true;
+  const auto text = as_unix_text(*start);
+  const auto marker = scheduler_of_script(text).marker;
+  return text.contains(formatted("\n{}", marker)) || text.starts_with(marker) ||
+         (text.starts_with("#!") && is_bourne_shell(interpreter_of(text)));
+}
+
+Probe script_probe() { return {.name = "script", .collect = collect_script, .starts_programs = true}; }
 
 }  // namespace gpuready

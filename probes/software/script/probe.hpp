@@ -8,6 +8,6 @@ namespace gpuready {
 bool is_job_script(const std::string& path);
 
 // Reads request.script and follows its module loads, activations and exports. None of its text is run.
-void collect_script(const Request& request, Reporter& reporter);
+Probe script_probe();
 
 }  // namespace gpuready

@@ -17,10 +17,14 @@ Setting::Setting(Files& files, const std::string& script)
       files_(&files),
       script_folder_(files.real_path(parent_of(script))),
       submit_folder_(files.real_path(".")) {
-  std::erase_if(variables.values, [](const auto& pair) {
-    return pair.first.starts_with("SLURM_") || is_among(pair.first, "PS1 OLDPWD HOSTNAME");
+  variables.values["PWD"] = submit_folder_;
+}
+
+void Setting::await_job(const Scheduler& scheduler) {
+  std::erase_if(variables.values, [&](const auto& pair) {
+    return pair.first.starts_with(scheduler.prefix) || is_among(pair.first, "PS1 OLDPWD HOSTNAME");
   });
-  variables.values["PWD"] = variables.values["SLURM_SUBMIT_DIR"] = submit_folder_;
+  if (!scheduler.folder_variable.empty()) variables.values[std::string(scheduler.folder_variable)] = submit_folder_;
 }
 
 bool Setting::apply(const LauncherChanges& changes) {

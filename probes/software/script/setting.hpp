@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/files.hpp"
+#include "model/scheduler.hpp"
 #include "python/interpreter.hpp"
 #include "shell/launchers.hpp"
 #include "shell/state.hpp"
@@ -17,6 +18,8 @@ class Setting {
   // Those that are exported. A value may be partly known.
   Variables variables;
 
+  // Forgets what only a job that has started can tell.
+  void await_job(const Scheduler& scheduler);
   // Makes the changes of a command's launchers. False if a search path gets a value that is unknown.
   bool apply(const LauncherChanges& changes);
   // The entries of PATH that are known.
@@ -42,5 +45,8 @@ class Setting {
   std::string script_folder_;
   std::string submit_folder_;
 };
+
+// The fix for what was not found here.
+inline constexpr const char* unless_on_nodes = "Correct the name, unless only the nodes have it.";
 
 }  // namespace gpuready
