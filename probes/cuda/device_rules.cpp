@@ -1,7 +1,6 @@
 // Why the CUDA driver shows no GPU, or fewer than the machine has.
 
 #include "base/lists.hpp"
-#include "facts/job.hpp"
 #include "judge/blame.hpp"
 #include "judge/device_errors.hpp"
 #include "probes/cuda/mask_model.hpp"

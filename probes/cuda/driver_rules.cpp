@@ -1,7 +1,6 @@
 // NVIDIA's driver on this machine: whether it starts, and if not, why.
 #include "base/lists.hpp"
 #include "base/paths.hpp"
-#include "facts/job.hpp"
 #include "judge/blame.hpp"
 #include "judge/device_errors.hpp"
 #include "probes/cuda/rules.hpp"

@@ -1,8 +1,6 @@
 // What NVML says of each GPU. What is normal at idle is not mentioned.
 #include "base/lists.hpp"
-#include "facts/job.hpp"
 #include "judge/blame.hpp"
-#include "judge/rules.hpp"
 #include "probes/cuda/rules.hpp"
 
 namespace gpuready {

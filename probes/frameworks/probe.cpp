@@ -4,7 +4,6 @@
 
 #include "base/embedded.hpp"
 #include "base/lists.hpp"
-#include "base/paths.hpp"
 #include "base/process.hpp"
 #include "collect/matmul.hpp"
 #include "model/plugins.hpp"

@@ -2,7 +2,6 @@
 #include "probes/gaudi/rules.hpp"
 
 #include "base/lists.hpp"
-#include "facts/job.hpp"
 #include "judge/blame.hpp"
 #include "judge/device_errors.hpp"
 

@@ -3,7 +3,6 @@
 
 #include "base/lists.hpp"
 #include "base/spelling.hpp"
-#include "facts/job.hpp"
 #include "judge/blame.hpp"
 #include "judge/device_errors.hpp"
 #include "model/placement.hpp"

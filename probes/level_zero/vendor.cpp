@@ -1,7 +1,6 @@
 #include "judge/device_errors.hpp"
 #include "judge/rules.hpp"
 #include "model/offload_fit.hpp"
-#include "model/placement.hpp"
 #include "probes/level_zero/probe.hpp"
 #include "probes/level_zero/rules.hpp"
 

@@ -4,7 +4,6 @@
 #include <cerrno>
 
 #include "base/lists.hpp"
-#include "facts/job.hpp"
 #include "judge/blame.hpp"
 #include "judge/device_errors.hpp"
 #include "probes/rocm/mask_model.hpp"

@@ -1,10 +1,8 @@
 #include "advice/fixes.hpp"
 
-#include "advice/builds.hpp"
 #include "advice/choices.hpp"
 #include "base/lists.hpp"
 #include "base/paths.hpp"
-#include "facts/components.hpp"
 #include "judge/blame.hpp"
 
 namespace gpuready {

@@ -4,8 +4,6 @@
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "cli/keeping.hpp"
-#include "collect/variables.hpp"
-#include "probes/container/probe.hpp"
 #include "render/json.hpp"
 
 namespace gpuready {

@@ -8,9 +8,7 @@
 #include "base/spelling.hpp"
 #include "base/watchdog.hpp"
 #include "cli/console.hpp"
-#include "collect/variables.hpp"
 #include "facts/documents.hpp"
-#include "facts/job.hpp"
 #include "judge/catalogue.hpp"
 #include "model/gpu_labels.hpp"
 

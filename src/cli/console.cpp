@@ -9,8 +9,6 @@
 #include "base/lists.hpp"
 #include "base/secrets.hpp"
 #include "base/watchdog.hpp"
-#include "collect/supervisor.hpp"
-#include "collect/variables.hpp"
 
 namespace gpuready {
 namespace {

@@ -9,11 +9,7 @@
 #include "base/storage.hpp"
 #include "base/watchdog.hpp"
 #include "cli/console.hpp"
-#include "collect/supervisor.hpp"
 #include "facts/documents.hpp"
-#include "facts/job.hpp"
-#include "model/records.hpp"
-#include "probes/slurm/profile.hpp"
 #include "render/json.hpp"
 #include "render/redaction.hpp"
 

@@ -1,7 +1,5 @@
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
-#include "collect/variables.hpp"
-#include "model/placement.hpp"
 #include "render/json.hpp"
 
 namespace gpuready {

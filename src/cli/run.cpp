@@ -5,19 +5,15 @@
 
 #include "base/files.hpp"
 #include "base/lists.hpp"
-#include "base/paths.hpp"
 #include "base/process.hpp"
 #include "base/watchdog.hpp"
 #include "cli/commands.hpp"
 #include "cli/configuration.hpp"
 #include "cli/keeping.hpp"
-#include "collect/variables.hpp"
 #include "engine/gate.hpp"
 #include "engine/ranks.hpp"
 #include "facts/job.hpp"
-#include "model/placement.hpp"
 #include "render/json.hpp"
-#include "shell/launchers.hpp"
 
 namespace gpuready {
 namespace {

@@ -11,7 +11,6 @@
 #include "cli/commands.hpp"
 #include "cli/keeping.hpp"
 #include "facts/documents.hpp"
-#include "probes/slurm/model/offers.hpp"
 #include "probes/slurm/model/survey_plan.hpp"
 #include "probes/slurm/profile.hpp"
 #include "probes/slurm/rules/rules.hpp"

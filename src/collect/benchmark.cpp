@@ -5,7 +5,6 @@
 
 #include "base/files.hpp"
 #include "base/lists.hpp"
-#include "base/parallel.hpp"
 #include "collect/matmul.hpp"
 
 namespace gpuready {

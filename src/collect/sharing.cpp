@@ -8,7 +8,6 @@
 
 #include "base/files.hpp"
 #include "base/lists.hpp"
-#include "base/paths.hpp"
 #include "base/stopwatch.hpp"
 #include "base/watchdog.hpp"
 #include "facts/byte_codec.hpp"

@@ -1,6 +1,5 @@
 #include "collect/site_probe.hpp"
 
-#include "base/lists.hpp"
 #include "base/process.hpp"
 #include "facts/documents.hpp"
 

@@ -5,10 +5,8 @@
 #include "base/lists.hpp"
 #include "base/paths.hpp"
 #include "base/process.hpp"
-#include "collect/variables.hpp"
 #include "facts/byte_codec.hpp"
 #include "facts/job.hpp"
-#include "model/placement.hpp"
 
 namespace gpuready {
 namespace {

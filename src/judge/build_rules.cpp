@@ -1,10 +1,7 @@
 // Whether each package is the right build for the node and for its neighbours, whatever the GPU's generation.
 #include "advice/fixes.hpp"
 #include "base/lists.hpp"
-#include "base/paths.hpp"
-#include "facts/components.hpp"
 #include "judge/blame.hpp"
-#include "model/code_fit.hpp"
 
 namespace gpuready {
 namespace {

@@ -1,8 +1,6 @@
 // Whether each package has code for each GPU, and a driver that can run it.
 #include "advice/fixes.hpp"
 #include "base/lists.hpp"
-#include "base/paths.hpp"
-#include "model/code_fit.hpp"
 
 namespace gpuready {
 namespace {

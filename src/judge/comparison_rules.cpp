@@ -1,4 +1,3 @@
-#include "base/lists.hpp"
 #include "judge/rules.hpp"
 
 namespace gpuready {

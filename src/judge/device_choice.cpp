@@ -1,6 +1,5 @@
 // `gpuready device`: the best kind of device that both the machine and the environment can use.
 #include "base/lists.hpp"
-#include "facts/job.hpp"
 #include "judge/rules.hpp"
 
 namespace gpuready {

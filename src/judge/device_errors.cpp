@@ -2,7 +2,6 @@
 
 #include <cerrno>
 
-#include "facts/job.hpp"
 #include "judge/blame.hpp"
 
 namespace gpuready {

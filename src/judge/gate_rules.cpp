@@ -2,8 +2,6 @@
 #include "base/lists.hpp"
 #include "base/paths.hpp"
 #include "judge/rules.hpp"
-#include "model/code_fit.hpp"
-#include "shell/launchers.hpp"
 
 namespace gpuready {
 namespace {

@@ -5,8 +5,6 @@
 #include "facts/job.hpp"
 #include "judge/blame.hpp"
 #include "judge/device_errors.hpp"
-#include "judge/rules.hpp"
-#include "model/placement.hpp"
 
 namespace gpuready {
 namespace {

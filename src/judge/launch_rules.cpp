@@ -1,10 +1,5 @@
 // What `run` has to say of its command: its launcher, its container, and whether it has a GPU.
-#include "base/lists.hpp"
-#include "base/paths.hpp"
-#include "facts/job.hpp"
 #include "judge/rules.hpp"
-#include "shell/containers.hpp"
-#include "shell/launchers.hpp"
 
 namespace gpuready {
 namespace {

@@ -1,6 +1,4 @@
 // Whether a task's cores suit its device, and its ranks the devices.
-#include "base/lists.hpp"
-#include "facts/job.hpp"
 #include "judge/rules.hpp"
 #include "model/placement.hpp"
 

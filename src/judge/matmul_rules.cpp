@@ -1,7 +1,5 @@
 #include "base/lists.hpp"
-#include "facts/job.hpp"
 #include "judge/blame.hpp"
-#include "judge/device_errors.hpp"
 
 namespace gpuready {
 namespace {

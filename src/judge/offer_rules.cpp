@@ -3,7 +3,6 @@
 #include <utility>
 
 #include "base/lists.hpp"
-#include "base/spelling.hpp"
 #include "judge/rules.hpp"
 
 namespace gpuready {

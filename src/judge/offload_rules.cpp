@@ -1,6 +1,5 @@
 // Device code that fits a GPU whole, or not at all.
 #include "judge/rules.hpp"
-#include "model/offload_fit.hpp"
 
 namespace gpuready {
 

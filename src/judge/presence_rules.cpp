@@ -1,9 +1,7 @@
 // Whether there is a GPU to speak of, here or by name.
 #include "base/lists.hpp"
 #include "base/spelling.hpp"
-#include "facts/job.hpp"
 #include "judge/blame.hpp"
-#include "judge/rules.hpp"
 
 namespace gpuready {
 namespace {

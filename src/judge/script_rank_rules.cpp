@@ -1,7 +1,6 @@
 // Whether a script starts more processes on a node than it will have devices.
 #include "base/lists.hpp"
 #include "judge/script_rules.hpp"
-#include "model/devices.hpp"
 
 namespace gpuready {
 namespace {

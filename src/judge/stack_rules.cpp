@@ -1,6 +1,5 @@
 // What the user's own frameworks did when --deep ran them.
 #include "base/lists.hpp"
-#include "facts/job.hpp"
 #include "judge/rules.hpp"
 
 namespace gpuready {

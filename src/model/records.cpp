@@ -2,7 +2,6 @@
 
 #include "base/lists.hpp"
 #include "base/paths.hpp"
-#include "facts/job.hpp"
 #include "model/devices.hpp"
 #include "model/plugins.hpp"
 #include "model/vendor.hpp"

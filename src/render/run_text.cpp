@@ -1,5 +1,4 @@
 #include "base/lists.hpp"
-#include "facts/job.hpp"
 #include "model/plugins.hpp"
 #include "model/records.hpp"
 #include "model/vendor.hpp"

@@ -1,6 +1,4 @@
 #include "base/lists.hpp"
-#include "facts/job.hpp"
-#include "model/placement.hpp"
 #include "model/plugins.hpp"
 #include "model/vendor.hpp"
 #include "render/text.hpp"

@@ -1,6 +1,5 @@
 #include <cmath>
 
-#include "base/lists.hpp"
 #include "render/text.hpp"
 
 namespace gpuready {

@@ -1,12 +1,9 @@
 #include "probes/slurm/model/offers.hpp"
 
 #include "base/lists.hpp"
-#include "facts/job.hpp"
 #include "model/gpu_labels.hpp"
-#include "model/records.hpp"
 #include "probes/slurm/model/hostlist.hpp"
 #include "probes/slurm/model/measured_nodes.hpp"
-#include "script/sbatch_options.hpp"
 
 namespace gpuready {
 namespace {

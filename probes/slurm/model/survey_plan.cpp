@@ -1,7 +1,6 @@
 #include "probes/slurm/model/survey_plan.hpp"
 
 #include "base/lists.hpp"
-#include "model/records.hpp"
 #include "probes/slurm/model/hostlist.hpp"
 #include "probes/slurm/model/job_request.hpp"
 #include "probes/slurm/model/measured_nodes.hpp"

@@ -1,7 +1,6 @@
 // Scripts and directives that sbatch rejects, misreads or never sees.
 #include "base/lists.hpp"
 #include "base/spelling.hpp"
-#include "judge/script_rules.hpp"
 #include "probes/slurm/rules/rules.hpp"
 #include "script/sbatch_options.hpp"
 

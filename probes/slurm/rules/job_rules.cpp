@@ -1,9 +1,7 @@
 #include "probes/slurm/rules/job_rules.hpp"
 
 #include "base/lists.hpp"
-#include "judge/rules.hpp"
 #include "model/gpu_labels.hpp"
-#include "probes/slurm/model/offers.hpp"
 #include "probes/slurm/rules/rules.hpp"
 #include "shell/syntax.hpp"
 

@@ -1,9 +1,7 @@
 // Whether the cluster has what a script asks for.
 #include "base/lists.hpp"
 #include "base/spelling.hpp"
-#include "judge/script_rules.hpp"
 #include "model/gpu_labels.hpp"
-#include "probes/slurm/model/offers.hpp"
 #include "probes/slurm/rules/rules.hpp"
 #include "script/sbatch_options.hpp"
 

@@ -1,7 +1,6 @@
 // CuPy and Numba, which compile nearly all their kernels at run time with a toolkit that they find then.
 #include "base/lists.hpp"
 #include "base/paths.hpp"
-#include "facts/components.hpp"
 #include "probes/software/frameworks/framework.hpp"
 
 namespace gpuready {

@@ -1,6 +1,5 @@
 // TensorFlow and JAX, which both compile through XLA and open CUDA's libraries only at the first GPU call.
 #include "base/lists.hpp"
-#include "base/paths.hpp"
 #include "probes/software/frameworks/framework.hpp"
 
 namespace gpuready {

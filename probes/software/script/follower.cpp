@@ -1,7 +1,6 @@
 #include "probes/software/script/follower.hpp"
 
 #include "base/lists.hpp"
-#include "base/paths.hpp"
 #include "collect/modules.hpp"
 #include "model/plugins.hpp"
 #include "probes/software/script/job_host.hpp"
