@@ -78,7 +78,9 @@ Finding judge_fit(const Subject& subject, const GpuKind& gpu, const CodeFit& fit
     case Fit::none:
       return judge_unusable(subject, gpu, fit);
     case Fit::partial:
-      return judge_partial(subject, gpu, fit);
+      // What is left is then NVIDIA's code, linked in.
+      return fit.unusable * 10 >= fit.parts * 9 && !subject.notes().chooses_kernels ? judge_unusable(subject, gpu, fit)
+                                                                                    : judge_partial(subject, gpu, fit);
     case Fit::jit:
       return about(
           subject, "jit-only", Status::warn, name + " runs on {} only after the driver compiles its PTX",
@@ -139,6 +141,15 @@ void note_pass(const Subject& subject, const GpuKind& gpu, const CodeFit& fit, c
   }
 }
 
+std::optional<Finding> judge_least_capability(const Subject& subject, const GpuKind& gpu) {
+  const auto least = Capability::parse(value_for_release(subject.notes().least_capability, subject.package.version));
+  if (!least || gpu.capability >= *least) return std::nullopt;
+  return about(
+      subject, "arch-not-built", Status::fail, subject.package.name + " does not support {}",
+      {formatted("It needs capability {} or later, however it is built.", *least)},
+      {advice(formatted("Ask for a GPU of capability {} or later, or do without {}.", *least, subject.package.name))});
+}
+
 }  // namespace
 
 CodeVerdict judge_cuda_code(const Subject& subject, const GpuKind& gpu) {
@@ -155,7 +166,12 @@ CodeVerdict judge_cuda_code(const Subject& subject, const GpuKind& gpu) {
                             subject.notes().chooses_kernels ? Weighing::chosen_kernels : Weighing::every_kernel);
   auto own = judge_runtime(subject, gpu.driver, cuda);
   if (!own) own = judge_known_fault(subject, gpu, fit);
+  if (!own) own = judge_least_capability(subject, gpu);
   if (!own) own = judge_fit(subject, gpu, fit);
+  if (own->status == Status::fail && subject.notes().has_optional_kernels) {
+    own->status = Status::warn;
+    own->evidence.push_back(formatted("Most of {} works without those kernels.", subject.package.name));
+  }
   if (own->status == Status::pass) note_pass(subject, gpu, fit, cuda, *own);
   if (own->code == "arch-built" && fit.chosen && fit.chosen->kind == CodeKind::cubin &&
       fit.chosen->capability != gpu.capability)

@@ -1,6 +1,7 @@
 // NVIDIA's libraries and compilers have limits of their own, whatever the package that uses them was built for.
 #include "advice/fixes.hpp"
 #include "base/lists.hpp"
+#include "base/paths.hpp"
 #include "facts/components.hpp"
 #include "judge/blame.hpp"
 #include "model/code_fit.hpp"
@@ -10,6 +11,7 @@ namespace gpuready {
 namespace {
 
 std::string title_of(const Component& component) {
+  if (component.id == "other") return std::string(name_of(component.file.name));
   return std::string(trim(
       formatted("{} {}", component_kind(component.id)->title, component.version ? component.version->text() : "")));
 }
@@ -58,6 +60,8 @@ std::optional<Finding> judge_kernels(const Subject& subject, const Component& co
                                              title_of(component) + " has next to no usable code for {}");
   finding.evidence.push_back(
       formatted("{} holds {}.", code.sampled ? "A sample of it" : "It", join(code.architectures(), ", ")));
+  // The toolkit's own libraries serve a few operations. One that a package was written around serves all.
+  if (fit.fit == Fit::none && component.id == "other") finding.status = Status::fail;
   if (fit.fit == Fit::none)
     finding.evidence.push_back(formatted("Operations that use it would give {}.", cuda_error_text(fit.error)));
   return finding;

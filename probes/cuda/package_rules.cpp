@@ -2,6 +2,7 @@
 #include "advice/fixes.hpp"
 #include "facts/components.hpp"
 #include "judge/blame.hpp"
+#include "judge/rules.hpp"
 #include "model/code_fit.hpp"
 #include "probes/cuda/rules.hpp"
 
@@ -36,11 +37,7 @@ std::optional<Finding> judge_mig_name(const Subject& subject) {
 
 std::optional<Version> cudnn_floor(const Package& package, const Component& cudnn) {
   if (cudnn.needs || package.installer != Installer::pip) return cudnn.needs;
-  std::optional<Version> floor;
-  for (const auto& [release, needed] : notes_on(package.name).cudnn) {
-    if (Version::parse(release) <= Version::parse(package.version)) floor = std::max(floor, Version::parse(needed));
-  }
-  return floor;
+  return Version::parse(value_for_release(notes_on(package.name).cudnn, package.version));
 }
 
 // Frameworks accept the cuDNN that they were compiled against, or a later minor.
@@ -106,11 +103,33 @@ std::optional<Finding> judge_companion_major(const Subject& subject) {
                {"It checks this when it is imported, and stops."}, matching_extension(subject));
 }
 
+void judge_nvcc(const Subject& subject, Findings& findings) {
+  const auto wanted = subject.package.cuda.value_or(Version()).major_minor();
+  const Fixes another{
+      advice(formatted("Load the module of CUDA {}, in the job too, or set CUDA_HOME to its folder.", wanted))};
+  for (const auto& problem : subject.package.compiler_problems) {
+    const auto add = [&](const std::string& trouble, std::string evidence, const Fixes& fixes) {
+      findings.push_back(about_compiler(subject, problem, "toolkit-unusable", trouble, std::move(evidence), fixes));
+    };
+    if (problem.fault == CompilerFault::no_toolkit)
+      add("would find no nvcc", formatted("It looks for {}/bin/nvcc.", problem.path), another);
+    if (problem.fault == CompilerFault::other_toolkit)
+      add(formatted("would refuse the nvcc of CUDA {}", problem.found),
+          formatted("{} is built for CUDA {}, and the toolkit is {}.", subject.package.name, wanted, problem.path),
+          another);
+    if (problem.fault == CompilerFault::gcc_too_new)
+      add(formatted("would give nvcc gcc {}, which it refuses", problem.found),
+          formatted("The toolkit in {} takes up to gcc {}.", problem.path, problem.wanted),
+          {advice(formatted("Load the module of GCC {} or older, in the job too.", problem.wanted))});
+  }
+}
+
 }  // namespace
 
 void judge_cuda_package(const Subject& subject, Findings& findings) {
   for (const auto rule : {judge_companion_major, judge_variant, judge_mig_name, judge_cudnn, judge_tools})
     add_if_any(findings, rule(subject));
+  judge_nvcc(subject, findings);
 }
 
 }  // namespace gpuready

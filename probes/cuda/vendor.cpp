@@ -66,7 +66,7 @@ CudaDriver named_driver(const Case& seen, const Version& release, const GpuKind&
 }
 
 void choose_driver(const Case& seen, const Question& question, GpuSource source, GpuKind& gpu) {
-  auto release = question.driver ? question.driver : gpu.driver.release;
+  auto release = question.driver && !gpu.has_own_driver ? question.driver : gpu.driver.release;
   const auto measured = question.driver ? std::nullopt : gpu.driver.cuda;
   if (!release && !measured && source != GpuSource::local) release = question.site.driver;
   if (source == GpuSource::local) gpu.driver = local_driver(seen);

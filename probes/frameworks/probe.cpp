@@ -85,14 +85,15 @@ FrameworkTrial read_answer(const Completion& ended, const MatmulProblem<float>& 
 bool has_framework_trial(std::string_view package) { return is_among(package, "torch tensorflow jax cupy"); }
 
 Probe framework_probe(const std::string& name, const Environment& environment, const std::string& package,
-                      bool on_devices) {
+                      bool on_devices, const Strings& imports) {
   const auto collect = [=](const Request& request, Reporter& reporter) {
-    reporter.step("running " + package);
+    reporter.step(package.empty() ? "trying the imports" : "running " + package);
     const auto problem = MatmulProblem<float>::of_small_integers(fresh_seed());
     Invocation invocation{
         .command = {environment.python, "-B", "-c", std::string(embedded("probes/frameworks/trial.py")), package},
         .input = matrix_text(problem.a, matmul_depth) + matrix_text(problem.b, matmul_side) +
                  matrix_text(std::span(problem.b).first(window_side * window_side), window_side)};
+    append(invocation.command, imports);
     auto& variables = invocation.variables;
     for (const auto& [variable, value] : request.variables.values) variables[variable] = value;
     for (const auto& [variable, value] : environment.activation.values) variables[variable] = value;

@@ -112,7 +112,19 @@ def use_cupy() -> Framework:
     return [(f"cuda:{index}", index) for index in range(count)], matmul, convolve
 
 
+def try_imports(names: List[str]) -> None:
+    for name in names:
+        module, _, member = name.partition(":")
+        say("starts import of", module)
+        exec(f"from {module} import {member}" if member else f"import {module}", {})
+    say("done")
+
+
 def main() -> None:
+    if not sys.argv[1]:
+        names = sys.argv[2:]
+        del sys.argv[1:]
+        return try_imports(names)
     a, b, window = (
         [[float(word) for word in row.split()] for row in matrix.split(";")] for matrix in sys.stdin.read().splitlines()
     )

@@ -62,6 +62,7 @@ SoftwareCache::SoftwareCache(const Request& request) {
   put_bytes(key_, std::filesystem::current_path(ignored).string());
   put_bytes(key_, request.root);
   put_bytes(key_, request.targets);
+  put_bytes(key_, request.programs);
   put_bytes(key_, software_variables(variables));
   folder_ = base + "/gpuready";
   path_ = formatted("{}/software-{:016x}", folder_, std::hash<std::string>{}(key_));

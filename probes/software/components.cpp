@@ -4,6 +4,7 @@
 #include "base/paths.hpp"
 #include "collect/toolkit.hpp"
 #include "facts/components.hpp"
+#include "model/package_notes.hpp"
 
 namespace gpuready {
 namespace {
@@ -184,6 +185,22 @@ std::optional<DriverOverride> driver_override(Objects& objects, const LibraryCho
       .file = choice,
       .is_stub = real.contains("/stubs/") || (linkage && linkage->imports.empty() && linkage->needed.empty()),
       .release = release && release->major() > 100 ? release : std::nullopt};
+}
+
+void add_linked_kernels(const Process& process, std::size_t first, Package& package) {
+  for (const auto& loaded : std::span(process.loaded()).subspan(std::min(first, process.loaded().size()))) {
+    const auto& name = loaded.choice.name;
+    if (loaded.object == nullptr || !loaded.object->has_device_code() || component_kind(name) != nullptr) continue;
+    const auto path = tidy_path(loaded.choice.path);
+    if (contains(package.files, path, &CodeFile::path) ||
+        notes_on(canonical_name(before(name_of(name), "."))).has_optional_kernels)
+      continue;
+    if (is_nvidia_library(name_of(name))) {
+      package.components.push_back({.id = "other", .file = loaded.choice, .files = {{.path = path}}});
+    } else {
+      package.files.push_back({.path = path});
+    }
+  }
 }
 
 }  // namespace gpuready

@@ -24,4 +24,7 @@ void note_runtime_compilation(const Linkage& linkage, Package& package);
 // The libcuda that a process got, if a search path put it ahead of the node's own.
 std::optional<DriverOverride> driver_override(Objects& objects, const LibraryChoice& choice);
 
+// The device code in the other libraries that have been loaded from `first` on, whoever installed them.
+void add_linked_kernels(const Process& process, std::size_t first, Package& package);
+
 }  // namespace gpuready

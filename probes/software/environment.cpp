@@ -14,28 +14,50 @@
 namespace gpuready {
 namespace {
 
+constexpr std::array framework_names{"torch", "tensorflow", "jax", "cupy", "numba"};
+
+// A package need not list the framework whose libraries it links.
+void add_linked_frameworks(Objects& objects, const Inventory& inventory, Usage& usage) {
+  const auto is_left_out = [&](const char* name) {
+    return !usage.of_module(name) && !inventory.holder_of(name).empty();
+  };
+  if (!is_left_out("torch") && !is_left_out("tensorflow")) return;
+  for (const auto& distribution : inventory.distributions()) {
+    const auto use = usage.of(distribution.name);
+    for (const auto& native : use ? std::span(distribution.natives) : std::span<const NativeFile>{}) {
+      if (const auto framework = framework_linked_by(objects.get(native.path)); !framework.empty())
+        usage.add_module(framework, *use);
+    }
+  }
+}
+
 std::vector<Framework> read_frameworks(const Installation& installation) {
   constexpr std::array readers{read_torch, read_tensorflow, read_jax, read_cupy};
+  const auto use_of = [&](std::size_t index) { return installation.usage.of_module(framework_names.at(index)); };
   std::vector<std::optional<Framework>> results(readers.size());
-  in_parallel(readers.size(), [&](std::size_t index) { results[index] = readers.at(index)(installation); });
+  in_parallel(readers.size(), [&](std::size_t index) {
+    if (use_of(index)) results[index] = readers.at(index)(installation);
+  });
   const bool alone = std::ranges::none_of(results, [](const auto& result) { return result.has_value(); });
-  results.push_back(read_numba(installation, alone));
+  if (use_of(readers.size())) results.push_back(read_numba(installation, alone));
   std::vector<Framework> frameworks;
-  for (auto& result : results) {
-    if (result) frameworks.push_back(std::move(*result));
+  for (std::size_t index = 0; index < results.size(); ++index) {
+    if (results[index]) frameworks.emplace_back(std::move(*results[index])).package.use = *use_of(index);
   }
   return frameworks;
 }
 
 // A framework's import is one chain of libraries. What is sure to be wanted after it is read meanwhile.
 void read_ahead(const Installation& installation) {
-  if (const auto torch = installation.inventory.package_folder("torch")) {
+  if (const auto torch = installation.inventory.package_folder("torch"); torch && installation.usage.of("torch")) {
     if (const auto kernels = *torch + "/lib/libtorch_cuda.so"; installation.files().exists(kernels))
       installation.objects.device_code(kernels, Coverage::all);
   }
   Strings paths;
   for (const auto& distribution : installation.inventory.distributions()) {
-    if (is_among(before(distribution.name, "-"), "torch tensorflow tf jax jaxlib cupy")) continue;
+    if (is_among(before(distribution.name, "-"), "torch tensorflow tf jax jaxlib cupy") ||
+        !installation.usage.of(distribution.name))
+      continue;
     for (const auto& native : distribution.natives) {
       if (native.path.contains(".cpython-") || native.path.contains(".libs/")) paths.push_back(native.path);
     }
@@ -94,6 +116,30 @@ void name_victim(const std::vector<Framework>& frameworks, Overlap& overlap) {
   if (const auto* rival = user_of(overlap.winner)) overlap.rival = rival->package.name;
 }
 
+// Leaves out the faults of what the program does not use, and adds what it lacks.
+void narrow_to_usage(const Installation& installation, Environment& environment) {
+  const auto& usage = installation.usage;
+  const auto is_unused = [&](std::string_view pinned) { return !usage.of(std::string(before(pinned, "=="))); };
+  std::erase_if(environment.shadows, [&](const Shadow& one) { return is_unused(one.name); });
+  std::erase_if(environment.overlaps,
+                [&](const Overlap& one) { return is_unused(one.winner) && is_unused(one.loser); });
+  std::erase_if(environment.lost_packages, [&](const LostPackage& one) { return is_unused(one.pinned); });
+  for (const auto& distribution : installation.inventory.distributions()) {
+    if (usage.of(distribution.name))
+      append(environment.broken_pins, find_broken_pins(installation.inventory, distribution));
+  }
+  for (const auto* name : framework_names) {
+    if (!usage.of_module(name) && !installation.inventory.holder_of(name).empty())
+      environment.unused.emplace_back(name);
+  }
+  environment.missing_modules = usage.missing_modules();
+  for (auto& missing : environment.missing_modules) {
+    if (missing.needed_by.empty() && !missing.is_purged)
+      missing.elsewhere = environments_with(installation.files(), missing.module, environment.prefix,
+                                            installation.interpreter.variables);
+  }
+}
+
 void describe_environment(const Installation& installation, const std::vector<Framework>& frameworks,
                           Environment& environment) {
   const auto& inventory = installation.inventory;
@@ -116,6 +162,7 @@ void describe_environment(const Installation& installation, const std::vector<Fr
       find_lost_packages(inventory, mapped(frameworks, [](const Framework& one) { return one.package.distribution; }));
   environment.unreadable = inventory.unreadable();
   environment.broken_links = inventory.broken_links();
+  narrow_to_usage(installation, environment);
 }
 
 }  // namespace
@@ -127,8 +174,9 @@ bool has_framework(Files& files, const Interpreter& interpreter) {
   });
 }
 
-Software read_environment(Objects& objects, const Request& request, const Interpreter& interpreter) {
-  Software software{.environment = interpreter.environment};
+Software read_environment(Objects& objects, const Request& request, const Interpreter& interpreter,
+                          const std::optional<Program>& program) {
+  Software software{.environment = interpreter.environment, .program = program};
   auto& environment = *software.environment;
   for (const auto& [name, value] : interpreter.variables.values) {
     if (value != request.variables[name]) environment.activation.values[name] = value;
@@ -143,6 +191,8 @@ Software read_environment(Objects& objects, const Request& request, const Interp
     return copies;
   });
   inventory.find_native_files();
+  Usage usage(objects.files(), interpreter, inventory, program);
+  add_linked_frameworks(objects, inventory, usage);
 
   // A wrapper script cannot be followed; then the symbols that Python itself supplies are taken on trust.
   const auto& executable = objects.get(environment.python);
@@ -157,6 +207,7 @@ Software read_environment(Objects& objects, const Request& request, const Interp
   const Installation installation{objects,
                                   interpreter,
                                   inventory,
+                                  usage,
                                   python,
                                   request.system_path("/usr/local"),
                                   !can_load                 ? "its Python is for another kind of CPU"
@@ -178,9 +229,10 @@ Software read_environment(Objects& objects, const Request& request, const Interp
        },
        [&] {
          extensions = read_extensions(installation, frameworks, environment.modules_checked);
-         append(extensions, read_conda_programs(system, inventory, environment.prefix));
+         append(extensions, read_conda_programs(system, inventory, usage, environment.prefix));
          read_listed_code(objects, extensions);
-         for (auto& package : extensions) package.infer_backend(package.compiles != RuntimeCode::none);
+         for (auto& package : extensions)
+           package.infer_backend(package.compiles != RuntimeCode::none || package.backend == backend::cuda);
        },
        [&] { describe_environment(installation, frameworks, environment); }});
   append(software.packages, extensions);

@@ -6,8 +6,9 @@
 
 namespace gpuready {
 
-// Everything in a Python environment that bears on a GPU job.
-Software read_environment(Objects& objects, const Request& request, const Interpreter& interpreter);
+// Everything in a Python environment that bears on a GPU job, or on that program.
+Software read_environment(Objects& objects, const Request& request, const Interpreter& interpreter,
+                          const std::optional<Program>& program);
 
 // Whether it has a GPU framework. It costs a few folder listings.
 bool has_framework(Files& files, const Interpreter& interpreter);

@@ -6,18 +6,12 @@
 #include "facts/components.hpp"
 #include "model/package_notes.hpp"
 #include "probes/software/numpy_abi.hpp"
+#include "probes/software/opened_libraries.hpp"
 #include "probes/software/variants.hpp"
 #include "python/imports.hpp"
 
 namespace gpuready {
 namespace {
-
-std::string_view framework_linked_by(const Object& object) {
-  for (const auto& name : object.linkage ? std::span(object.linkage->needed) : std::span<std::string>{}) {
-    if (!framework_of_library(name).empty()) return framework_of_library(name);
-  }
-  return "";
-}
 
 std::string_view stem_of(std::string_view path) { return before(name_of(path), "."); }
 
@@ -26,7 +20,10 @@ class Extension {
   Extension(const Installation& installation, const std::vector<Framework>& frameworks,
             const Distribution& distribution)
       : installation_(&installation), frameworks_(&frameworks), distribution_(&distribution) {
-    package_ = {.name = distribution.name, .distribution = distribution.name, .version = distribution.version};
+    package_ = {.name = distribution.name,
+                .distribution = distribution.name,
+                .version = distribution.version,
+                .use = *installation.usage.of(distribution.name)};
     std::optional<Version> cuda;
     for (const auto& framework : frameworks) cuda = cuda ? cuda : framework.package.cuda;
     paths_ = files_in_use(installation, distribution, cuda, package_);
@@ -43,7 +40,14 @@ class Extension {
       package_.numpy1_module = find_numpy1_module(installation_->objects, paths_,
                                                   [&] { return depends_on("numpy") || requirements().empty(); });
     }
-    if (package_.files.empty() && package_.problems.empty() && package_.absent_files.empty() &&
+    if (package_.files.empty() && package_.problems.empty() && package_.unloaded.empty() && calls_driver())
+      package_.backend = backend::cuda;
+    // Many requirements are for features that a program never touches.
+    if ((!package_.problems.empty() || !package_.absent_files.empty() || !package_.numpy1_module.empty()) &&
+        !installation_->usage.is_imported(*distribution_) &&
+        (package_.absent_files.empty() || !installation_->usage.is_required_by_native_code(*distribution_)))
+      package_.use = Use::possibly;
+    if (!package_.backend && package_.files.empty() && package_.problems.empty() && package_.absent_files.empty() &&
         package_.absent_variant.empty() && package_.numpy1_module.empty() && package_.compiles == RuntimeCode::none &&
         notes_on(package_.name).companion_of.empty()) {
       return std::nullopt;
@@ -53,11 +57,26 @@ class Extension {
   }
 
  private:
-  const std::vector<Requirement>& requirements() {
-    if (!requirements_) requirements_ = installation_->inventory.requirements(*distribution_);
-    return *requirements_;
+  [[nodiscard]] const std::vector<Requirement>& requirements() const {
+    return installation_->inventory.requirements(*distribution_);
   }
-  bool depends_on(std::string_view name) { return contains(requirements(), name, &Requirement::name); }
+
+  [[nodiscard]] bool calls_driver() const {
+    const auto& name = distribution_->name;
+    const auto has_gpu = [](const Framework& one) { return one.package.uses_accelerator(); };
+    const bool is_wanted = installation_->usage.is_named(name) || std::ranges::none_of(*frameworks_, has_gpu);
+    // Otherwise it is only a framework's tool.
+    if (!is_wanted && installation_->usage.is_required(name)) return false;
+    return notes_on(name).uses_gpu || std::ranges::any_of(paths_, [&](const std::string& path) {
+             return !path.contains(".libs/") &&
+                    (installation_->objects.get(path).needs("libcuda.so") ||
+                     (is_wanted && !library_opened(installation_->objects, path, "libcuda.so").empty()));
+           });
+  }
+
+  [[nodiscard]] bool depends_on(std::string_view name) const {
+    return contains(requirements(), name, &Requirement::name);
+  }
 
   [[nodiscard]] const Framework* framework_named(std::string_view name) const {
     return find_by(*frameworks_, name, [](const Framework& framework) { return framework.package.name; });
@@ -100,16 +119,11 @@ class Extension {
 
   // Python code often opens a library by its path before the module that needs it: its own, or a requirement's.
   std::optional<std::string> likely_preload(const LoadProblem& problem) {
-    const auto is_related = [&](const Distribution& other) {
-      const auto is_toolkit = [](const Requirement& one) {
-        return one.name.starts_with("nvidia-") || one.name.starts_with("cuda-");
-      };
-      return &other == distribution_ || depends_on(other.name) ||
-             (other.name.starts_with("nvidia-") && std::ranges::any_of(requirements(), is_toolkit));
-    };
     if (problem.fault == LoadFault::missing_library) {
       for (const auto& [owner, native] : installation_->inventory.natives_named(problem.need)) {
-        if (is_related(*owner) && installation_->objects.get(native->path).is_usable()) return native->path;
+        if (installation_->objects.get(native->path).is_usable() &&
+            is_preloaded(*installation_, *distribution_, *owner, problem.need))
+          return native->path;
       }
     }
     if (problem.fault != LoadFault::missing_symbol || problem.provider) return std::nullopt;
@@ -152,7 +166,12 @@ class Extension {
     if (!is_module(root) || path.starts_with('/')) return Reached::never;
     // NumPy imports its core under a condition that is false only while it is being built.
     if (!path.contains('/') || stem_of(root) == "_multiarray_umath") return Reached::surely;
-    return package_reaches(installation_->files(), path_in(packages_folder, before(path, "/")), root);
+    const auto top = path_in(packages_folder, before(path, "/"));
+    const auto [modules, is_new] = reached_.try_emplace(top);
+    if (is_new)
+      modules->second =
+          modules_reached(installation_->files(), top, installation_->usage.program().value_or(Program{}).sure);
+    return modules->second[path_in(parent_of(root), stem_of(root))];
   }
 
   bool is_module(const std::string& root) {
@@ -178,6 +197,7 @@ class Extension {
       return contains(failures, root, &Failures::value_type::first);
     });
     Failures fatal;
+    if (notes_on(distribution_->name).has_optional_kernels) return fatal;
     for (std::size_t index = 0; index < failures.size(); ++index) {
       if (is_useless || reach[index] == Reached::surely ||
           breaks_gpu_path(failures[index].first, failures[index].second))
@@ -240,13 +260,19 @@ class Extension {
       if (object.has_device_code()) package_.files.push_back({.path = root});
       note_runtime_compilation(*object.linkage, package_);
     }
-    if (package_.files.empty() && package_.compiles == RuntimeCode::none) return;
-    add_components(installation_->files(), &installation_->inventory, process,
-                   (base != nullptr ? base->process : installation_->python).loaded().size(), package_);
+    const auto first = (base != nullptr ? base->process : installation_->python).loaded().size();
+    if (failures.empty()) add_linked_kernels(process, first, package_);
+    if (package_.files.empty() && package_.components.empty() && package_.compiles == RuntimeCode::none) return;
+    if (!package_.components.empty()) package_.backend = backend::cuda;
+    if (package_.problems.empty()) open_named_libraries(*installation_, *frameworks_, process, package_);
+    add_components(installation_->files(), &installation_->inventory, process, first, package_);
   }
 
   void describe() {
-    const auto& first = !package_.files.empty() ? package_.files.front().path : distribution_->natives.front().path;
+    const auto first = !package_.files.empty() ? package_.files.front().path
+                       : !distribution_->natives.empty()
+                           ? distribution_->natives.front().path
+                           : path_in(distribution_->folder->path, distribution_->packages.front());
     const auto packages_folder =
         distribution_->folder != nullptr ? distribution_->folder->path : parent_of(parent_of(first));
     package_.location = path_in(packages_folder, before(relative_to(first, packages_folder), "/"));
@@ -287,7 +313,7 @@ class Extension {
   Strings paths_;
   Strings roots_;
   Failures failures_;
-  std::optional<std::vector<Requirement>> requirements_;
+  std::map<std::string, std::map<std::string, Reached>> reached_;
 };
 
 // Another copy, earlier on the import path, is the one that Python gets.
@@ -311,11 +337,13 @@ std::vector<Package> read_extensions(const Installation& installation, const std
   for (const auto& distribution : installation.inventory.distributions()) {
     const auto claims = [&](const Framework& framework) {
       return contains(framework.parts, distribution.name) ||
-             (framework.package.name != "numba" &&
+             (framework.package.name != "numba" && !distribution.natives.empty() &&
               is_under(distribution.natives.front().path, framework.package.location));
     };
-    if (distribution.natives.empty() || std::ranges::any_of(frameworks, claims) ||
-        is_hidden(installation, distribution))
+    const bool is_pure_gpu_user =
+        notes_on(distribution.name).uses_gpu && !distribution.packages.empty() && distribution.folder != nullptr;
+    if ((distribution.natives.empty() && !is_pure_gpu_user) || !installation.usage.of(distribution.name) ||
+        std::ranges::any_of(frameworks, claims) || is_hidden(installation, distribution))
       continue;
     append(paths, extensions.emplace_back(installation, frameworks, distribution).paths());
   }
@@ -328,6 +356,13 @@ std::vector<Package> read_extensions(const Installation& installation, const std
     if (results[index]) packages.push_back(std::move(*results[index]));
   }
   return packages;
+}
+
+std::string_view framework_linked_by(const Object& object) {
+  for (const auto& name : object.linkage ? std::span(object.linkage->needed) : std::span<std::string>{}) {
+    if (!framework_of_library(name).empty()) return framework_of_library(name);
+  }
+  return "";
 }
 
 }  // namespace gpuready

@@ -9,6 +9,7 @@
 #include "python/import_path.hpp"
 #include "python/imports.hpp"
 #include "python/interpreter.hpp"
+#include "python/program.hpp"
 #include "shell/containers.hpp"
 #include "shell/launchers.hpp"
 
@@ -29,6 +30,7 @@ struct Started {
   // For collect_software. Empty if there is nothing to read.
   std::string target;
   Variables variables;
+  std::optional<Program> program;
 };
 
 Started doubted(std::string doubt) { return {.facts = {.doubt = std::move(doubt)}}; }
@@ -42,51 +44,6 @@ bool starts_nothing(const Strings& command) {
   });
 }
 
-// Python's own words, also where the kernel takes them from a script's first line.
-PythonCall python_call_of(Files& files, const std::string& program, const Strings& command) {
-  Strings arguments(command.begin() + 1, command.end());
-  if (name_of(program).starts_with("python")) return read_python_call(arguments);
-  const auto text = read_source(files, program);
-  Strings own;
-  for (const auto word : words(after(before(text, "\n"), "python"))) {
-    if (word.starts_with('-')) own.emplace_back(word);
-  }
-  own.insert(own.end(), {"--", program});
-  append(own, arguments);
-  return read_python_call(own);
-}
-
-// Returns the leading ones.
-Strings read_imports(Files& files, const PythonCall& call, bool has_own_folder, CommandFacts& facts) {
-  std::string source = call.kind == PythonSource::code ? call.source : "";
-  auto folder = files.real_path(".");
-  const auto add_file = [&](const std::string& path) {
-    source += read_source(files, path) + "\n";
-    folder = parent_of(files.real_path(path));
-  };
-  if (call.kind == PythonSource::file) add_file(call.source);
-  if (call.kind == PythonSource::module) {
-    // To import the module itself would be to run it, so only one of the user's own is looked into.
-    const auto top = before(call.source, ".");
-    const bool is_own = files.exists(formatted("{}.py", top)) || files.exists(formatted("{}/__init__.py", top));
-    source = is_own && has_own_folder ? formatted("import {}.__main__\n", call.source) : formatted("import {}\n", top);
-  }
-  // Only a launcher's script is run. Any other .py among the arguments is data.
-  const bool is_launcher = call.kind == PythonSource::module
-                               ? is_among(call.source, "torch.distributed.run torch.distributed.launch")
-                               : is_among(name_of(call.source), "torchrun accelerate deepspeed horovodrun");
-  const auto script =
-      std::ranges::find_if(call.arguments, [](const std::string& word) { return word.ends_with(".py"); });
-  if (is_launcher && script != call.arguments.end()) add_file(*script);
-  if (has_own_folder) facts.first_folder = folder;
-  auto imports = imports_of(files, source, facts.first_folder);
-  facts.possible_imports = std::move(imports.possible);
-  // The program may answer that before it imports anything.
-  if (contains(call.arguments, "--help") || contains(call.arguments, "-h")) return {};
-  facts.imports = std::move(imports.sure);
-  return imports.leading;
-}
-
 // `interpreter` are the words that start it.
 Started start_python(Files& files, Strings interpreter, const PythonCall& call, std::string target,
                      Variables variables) {
@@ -98,9 +55,11 @@ Started start_python(Files& files, Strings interpreter, const PythonCall& call, 
   if (call.has_option("Is")) values["PYTHONNOUSERSITE"] = "1";
   const bool is_safe_path =
       call.has_option("IP") || (!call.has_option("E") && std::getenv("PYTHONSAFEPATH") != nullptr);
-  auto leading = read_imports(files, call, !is_safe_path, started.facts);
-  if (const auto found = leading.empty() ? std::nullopt : interpreter_at(files, started.target, started.variables))
-    started.facts.unfound_imports = unfound_modules(files, *found, started.facts.first_folder, std::move(leading));
+  auto [program, folder] = program_called(files, call, ".", !is_safe_path);
+  started.facts.imports = program.sure;
+  started.facts.possible_imports = program.possible;
+  started.facts.first_folder = folder;
+  started.program = std::move(program);
   return started;
 }
 
@@ -175,6 +134,7 @@ void collect_command(const Request& request, Reporter& reporter) {
   auto narrowed = request;
   narrowed.targets = {started.target};
   narrowed.variables = started.variables;
+  if (started.program) narrowed.programs[started.target] = *started.program;
   collect_software(narrowed, reporter);
 }
 

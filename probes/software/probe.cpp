@@ -14,6 +14,7 @@
 #include "probes/software/programs.hpp"
 #include "probes/software/storage.hpp"
 #include "probes/software/wheel.hpp"
+#include "python/program.hpp"
 
 namespace gpuready {
 namespace {
@@ -39,7 +40,7 @@ class TargetReader {
       }
       return;
     }
-    add(interpreter->environment.prefix, read_environment(objects_, *request_, *interpreter));
+    add(interpreter->environment.prefix, read_environment(objects_, *request_, *interpreter, std::nullopt));
   }
 
   void read(const std::string& target) {
@@ -70,12 +71,24 @@ class TargetReader {
     facts_.targets.push_back(std::move(software));
   }
 
+  [[nodiscard]] std::optional<Program> program_of(const std::string& target) const {
+    const auto found = request_->programs.find(target);
+    return found == request_->programs.end() ? std::nullopt : std::optional(found->second);
+  }
+
+  std::expected<Software, std::string> read_python_source(const std::string& path) {
+    if (const auto file = files().open(path); !file) return std::unexpected(file.error().reason);
+    const auto interpreter = interpreter_for_source(files(), path, request_->variables);
+    if (!interpreter) return std::unexpected("is Python source, and no Python is active; activate its environment");
+    return read_environment(objects_, *request_, *interpreter, program_at(files(), path));
+  }
+
   std::expected<Software, std::string> read_target(const std::string& target) {
     if (target.empty()) return std::unexpected("is empty");
     const auto info = files().info(target);
     if (!info && info.error().is_absent() && !target.contains('/')) {
       const auto named = interpreter_named(files(), target, request_->variables);
-      if (named) return read_environment(objects_, *request_, *named);
+      if (named) return read_environment(objects_, *request_, *named, program_of(target));
       // A program, as the shell would find it.
       const auto program = files().find_program(target, request_->variables["PATH"]);
       return program && named.error().starts_with("is no ") ? read_file(*program) : std::unexpected(named.error());
@@ -83,9 +96,12 @@ class TargetReader {
     if (info && info->kind == FileKind::folder) {
       if (const auto listed = files().list(target); !listed) return std::unexpected(listed.error().reason);
     }
-    const auto interpreter = interpreter_at(files(), target, request_->variables);
+    if (info && info->kind != FileKind::folder && (target.ends_with(".py") || target.ends_with(".ipynb")))
+      return read_python_source(target);
+    const auto project = info && info->kind == FileKind::folder ? project_environment(files(), target) : std::nullopt;
+    const auto interpreter = interpreter_at(files(), project.value_or(target), request_->variables);
     if (!interpreter) return info && info->kind == FileKind::folder ? read_folder(target) : read_file(target);
-    auto software = read_environment(objects_, *request_, *interpreter);
+    auto software = read_environment(objects_, *request_, *interpreter, program_of(target));
     // A program's own prefix, which has Python bindings too.
     if (interpreter->environment.kind == EnvironmentKind::folder && !interpreter->library_name.empty() &&
         !contains(software.packages, Role::framework, &Package::role)) {
@@ -134,9 +150,6 @@ class TargetReader {
       }
     }
     const auto file = inspect_file(files(), path);
-    if (!file && path.ends_with(".py") && files().exists(path))
-      return std::unexpected(
-          "is Python source; check the environment that runs it, or use: gpuready run -- python FILE");
     if (!file && path.ends_with(".json") && files().exists(path))
       return std::unexpected("is no software; give a saved report to --node, explain or compare");
     if (!file && is_among(after(name_of(path), "."), "out err log csv") && files().exists(path))
@@ -205,6 +218,7 @@ Probe software_probe(const Request& request) {
               .is_costly = false};
   put_bytes(probe.subject, request.command);
   put_bytes(probe.subject, request.targets);
+  put_bytes(probe.subject, request.programs);
   return probe;
 }
 

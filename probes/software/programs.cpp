@@ -4,6 +4,7 @@
 #include "base/parallel.hpp"
 #include "base/paths.hpp"
 #include "facts/components.hpp"
+#include "model/package_notes.hpp"
 #include "probes/software/package_code.hpp"
 
 namespace gpuready {
@@ -55,29 +56,35 @@ std::vector<std::string_view> list_in(std::string_view record, std::string_view 
 std::optional<Package> read_conda_program(const LoaderSystem& system, const Inventory& inventory,
                                           const std::string& prefix, const CondaPackage& conda) {
   auto& objects = system.objects();
-  // The keys are sorted, so "depends" comes before the long lists of files.
-  const auto head = objects.files().text(conda.record, 8192);
-  const auto is_cuda = [](std::string_view need) { return need.starts_with("cuda") || need.starts_with("__cuda"); };
-  if (std::ranges::none_of(list_in(head, "depends"), is_cuda)) return std::nullopt;
   Package package{.name = conda.name,
                   .distribution = conda.name,
                   .version = conda.version,
                   .location = prefix,
                   .role = Role::program,
                   .installer = Installer::conda};
+  if (const auto& wanted = notes_on(conda.name).gpu_build;
+      !wanted.empty() && !conda.build.contains("cuda") && !conda.build.contains("rocm")) {
+    package.unfit_build = conda.build;
+    return package;
+  }
+  // The keys are sorted, so "depends" comes before the long lists of files.
+  const auto head = objects.files().text(conda.record, 8192);
+  const auto is_cuda = [](std::string_view need) { return need.starts_with("cuda") || need.starts_with("__cuda"); };
+  if (std::ranges::none_of(list_in(head, "depends"), is_cuda)) return std::nullopt;
   const auto record = objects.files().text(conda.record);
   std::vector<const Object*> seen;
   for (const auto file : list_in(record, "files")) {
     if (file.contains("site-packages/") || !(file.starts_with("bin") || is_library_name(name_of(file)))) continue;
     const auto path = path_in(prefix, file);
     const auto& object = objects.get(path);
+    if (object.error && object.error->is_absent() && file.starts_with("lib")) package.absent_files.push_back(path);
     if (contains(seen, &object) || !(object.has_device_code() || object.needs("libnvrtc"))) continue;
     seen.push_back(&object);
     package.machine = object.elf.machine();
     if (auto loaded = load_alone(system, path))
       add_loaded(objects.files(), &inventory, loaded->first, loaded->second, package);
   }
-  return seen.empty() ? std::nullopt : std::optional(std::move(package));
+  return seen.empty() && package.absent_files.empty() ? std::nullopt : std::optional(std::move(package));
 }
 
 }  // namespace
@@ -135,15 +142,19 @@ Package read_program(const LoaderSystem& system, const InspectedFile& file, std:
   return package;
 }
 
-std::vector<Package> read_conda_programs(const LoaderSystem& system, const Inventory& inventory,
+std::vector<Package> read_conda_programs(const LoaderSystem& system, const Inventory& inventory, const Usage& usage,
                                          const std::string& prefix) {
   const auto& all = inventory.conda_packages();
-  if (inventory.conda_package("cuda-version") == nullptr && inventory.conda_package("cudatoolkit") == nullptr)
-    return {};
+  const bool has_cuda =
+      inventory.conda_package("cuda-version") != nullptr || inventory.conda_package("cudatoolkit") != nullptr;
   std::vector<std::optional<Package>> results(all.size());
   in_parallel(all.size(), [&](std::size_t index) {
-    if (!is_library_package(all[index].name))
-      results[index] = read_conda_program(system, inventory, prefix, all[index]);
+    const auto& name = all[index].name;
+    if (is_library_package(name) || (!has_cuda && notes_on(name).gpu_build.empty())) return;
+    results[index] = read_conda_program(system, inventory, prefix, all[index]);
+    // No import names it, unless it is the library behind a module of its name.
+    if (results[index])
+      results[index]->use = usage.of_module(name.starts_with("lib") ? name.substr(3) : name).value_or(Use::possibly);
   });
   std::vector<Package> packages;
   for (auto& result : results) {

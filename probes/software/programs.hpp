@@ -2,6 +2,7 @@
 #pragma once
 
 #include "probes/software/components.hpp"
+#include "python/usage.hpp"
 
 namespace gpuready {
 
@@ -12,7 +13,7 @@ std::optional<std::pair<Process, Opened>> load_alone(const LoaderSystem& system,
 Package read_program(const LoaderSystem& system, const InspectedFile& file, std::vector<DriverOverride>& overrides);
 
 // conda packages that are built with CUDA and are not Python's: GROMACS, OpenMM's plugins, llama.cpp.
-std::vector<Package> read_conda_programs(const LoaderSystem& system, const Inventory& inventory,
+std::vector<Package> read_conda_programs(const LoaderSystem& system, const Inventory& inventory, const Usage& usage,
                                          const std::string& prefix);
 
 }  // namespace gpuready

@@ -48,9 +48,13 @@ Strings files_in_use(const Installation& installation, const Distribution& distr
   auto paths = mapped(distribution.natives, &NativeFile::path);
   std::erase_if(paths, [](const auto& path) { return !is_library_name(name_of(path)); });
   if (distribution.name == "bitsandbytes") return bitsandbytes_file(installation, paths, cuda, package);
-  // NVIDIA's libraries and Triton's back ends are judged where something loads them.
+  // The toolkit's libraries and Triton's back ends are judged where something loads them.
   if (distribution.name.starts_with("nvidia-") || distribution.name.contains("triton")) {
-    std::erase_if(paths, [](const auto& path) { return !path.contains(".cpython-") && !path.contains(".abi3."); });
+    const auto is_module = [](const std::string& path) {
+      return path.contains(".cpython-") || path.contains(".abi3.") || path.ends_with("/_C/libtriton.so");
+    };
+    if (distribution.name.contains("triton") || std::ranges::none_of(paths, is_module))
+      std::erase_if(paths, std::not_fn(is_module));
   }
   const auto packages_folder = distribution.folder == nullptr ? "" : distribution.folder->path;
   std::map<std::string, std::vector<int>> majors;

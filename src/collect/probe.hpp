@@ -35,6 +35,8 @@ struct Request {
   Variables variables;
   Job job;
   Strings targets;
+  // What is run in each, where that is known.
+  std::map<std::string, Program> programs;
   bool use_cache = true;
   // False when devices are only to be listed.
   bool wants_trials = true;

@@ -1,6 +1,7 @@
 #include "base/process.hpp"
 #include "collect/variables.hpp"
 #include "engine/gather.hpp"
+#include "model/gpu_labels.hpp"
 #include "model/plugins.hpp"
 #include "model/records.hpp"
 #include "model/vendor.hpp"
@@ -49,6 +50,19 @@ bool has_run_in_trial(const Package& package, const Node& node) {
   });
 }
 
+// The program's, or else those of the GPU packages. A framework has a trial of its own.
+Strings imports_to_try(const Software& software) {
+  Strings imports = software.program.value_or(Program{}).sure;
+  for (const auto& package : software.program ? std::span<const Package>{} : software.packages) {
+    if (package.role == Role::extension && package.uses_accelerator() && name_of(package.location) == package.name)
+      imports.push_back(package.name);
+  }
+  const auto is_tried = [&](const std::string& import) {
+    return has_framework_trial(import) || import.starts_with("__future__");
+  };
+  return std::ranges::all_of(imports, is_tried) ? Strings{} : imports;
+}
+
 // One at a time, since a GPU in exclusive mode admits only one.
 void run_frameworks(const Order& order, Case& seen) {
   const bool on_devices = order.request.may_compute() && seen.node.withheld.empty();
@@ -58,6 +72,11 @@ void run_frameworks(const Order& order, Case& seen) {
     if (!environment || environment->python.empty() || environment->broken_python ||
         environment->kind == EnvironmentKind::wheel)
       continue;
+    if (const auto imports = imports_to_try(software); !imports.empty()) {
+      const auto name = formatted("imports in {}", &software - targets.data());
+      gather(order, {framework_probe(name, *environment, "", on_devices, imports)}, order.deadline(framework_deadline),
+             seen);
+    }
     for (const auto& package : software.packages) {
       if (package.role != Role::framework || !has_framework_trial(package.name) || has_run_in_trial(package, seen.node))
         continue;
@@ -100,12 +119,15 @@ Case observe(Order order) {
 Wanted wanted_for(const Question& question, const Job& job) {
   // A question about other GPUs leaves this machine's alone.
   const bool is_local = question.gpus.empty() && question.partitions.empty() && question.nodes.empty();
+  const bool may_be_label = std::ranges::any_of(question.gpus, [&](const std::string& name) {
+    return name != "none" && gpus_named(name, question.site).empty();
+  });
   const bool is_placed = job.exists() && !job.lacks_gpus();
   return {.devices = is_local,
           .trials = is_local,
           .software = true,
           .topology = is_local && is_placed,
-          .cluster = is_local ? !is_placed && question.require.empty() : !question.partitions.empty(),
+          .cluster = is_local ? !is_placed && question.require.empty() : !question.partitions.empty() || may_be_label,
           .site = true};
 }
 

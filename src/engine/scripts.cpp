@@ -19,6 +19,7 @@ std::string trouble_inside(const Launch& inside) {
 Launch read_launch(Order order, const SoftwareStart& start, ScriptFacts& script) {
   order.wanted = {.software = true};
   order.request.targets = start.targets;
+  order.request.programs = start.programs;
   order.request.variables = start.variables;
   order.request.command.clear();
   order.request.is_shared.reset();

@@ -32,6 +32,7 @@ inline constexpr std::array component_kinds{
     ComponentKind{"nccl", "NCCL", "libnccl", "nvidia-nccl", "nccl", true},
     ComponentKind{"magma", "MAGMA", "libmagma", "", "libmagma", true},
     ComponentKind{"bundled", "the NVIDIA code linked into PyTorch", "(static)", "", "", true},
+    ComponentKind{"other", "a library that it links", "(other)", "", "", true},
     ComponentKind{"nvrtc", "NVRTC", "libnvrtc", "nvidia-cuda-nvrtc", "cuda-nvrtc"},
     ComponentKind{"nvjitlink", "nvJitLink", "libnvJitLink", "nvidia-nvjitlink", "libnvjitlink"},
     ComponentKind{"nvvm", "NVVM", "libnvvm", "nvidia-cuda-nvcc", "cuda-nvvm-impl"},

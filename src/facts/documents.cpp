@@ -6,7 +6,6 @@
 namespace gpuready {
 namespace {
 
-constexpr int deepest = 64;
 constexpr std::size_t most_values = 2'000'000;
 
 // Holds the text to its limits before any of it takes memory, and empties the facts, which are most of a report and
@@ -24,7 +23,7 @@ std::string without_facts(std::string_view text) {
       for (++place; place < text.size() && text[place] != '"';) place += text[place] == '\\' ? 2 : 1;
       key = text.substr(start, place - start);
     } else if (letter == '{' || letter == '[') {
-      if (++depth > deepest) throw Damaged(formatted("is nested deeper than {} levels", deepest));
+      if (++depth > deepest_json) throw Damaged(formatted("is nested deeper than {} levels", deepest_json));
       if (depth == 2 && key == "\"facts" && facts_start == 0) facts_start = place + 1;
       values += 8;
     } else if (letter == '}' || letter == ']') {

@@ -45,6 +45,7 @@ class TreeBuilder {
 
  private:
   bool open(TreeKind kind) {
+    if (open_.size() > deepest_json) throw Damaged(formatted("is nested deeper than {} levels", deepest_json));
     open_.push_back({kind});
     return true;
   }

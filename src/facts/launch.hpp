@@ -14,8 +14,6 @@ struct CommandFacts {
   Strings imports;
   // Top-level modules that it names anywhere else, as under `if` or `try`.
   Strings possible_imports;
-  // Top-level modules that it imports first of all, and of which no file was found.
-  Strings unfound_imports;
   // Why its software was not read. It completes "the command ...".
   std::string doubt;
   // It is a shell or a shell script, and then whether every step of it was followed.
@@ -27,8 +25,7 @@ struct CommandFacts {
   // Or else the compiled program, and the loader that this names.
   std::string program;
   std::string loader;
-  GPUREADY_FIELDS(imports, possible_imports, unfound_imports, doubt, is_shell, is_followed, python, first_folder,
-                  program, loader)
+  GPUREADY_FIELDS(imports, possible_imports, doubt, is_shell, is_followed, python, first_folder, program, loader)
 };
 
 // "torch", from "torch.nn:Linear".
@@ -78,6 +75,7 @@ struct Operation {
 };
 
 struct FrameworkTrial {
+  // Empty for a trial of imports alone.
   std::string package;
   bool imported = false;
   std::vector<Operation> operations;

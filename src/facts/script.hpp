@@ -2,6 +2,7 @@
 #pragma once
 
 #include "facts/host.hpp"
+#include "facts/software.hpp"
 
 namespace gpuready {
 
@@ -29,7 +30,9 @@ struct SoftwareStart {
   Strings container;
   std::string folder;
   int line = 0;
-  GPUREADY_FIELDS(targets, variables, modules, container, folder, line)
+  // By target.
+  std::map<std::string, Program> programs;
+  GPUREADY_FIELDS(targets, variables, modules, container, folder, line, programs)
 };
 
 // What a script asks of its scheduler, for a whole job or for one part of it.

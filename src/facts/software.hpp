@@ -55,6 +55,24 @@ struct Plugin {
   GPUREADY_FIELDS(name, backend, version, built_for, needs_build)
 };
 
+GPUREADY_ENUM(CompilerFault, no_c_compiler, no_python_header, no_toolkit, other_toolkit, gcc_too_new, stale_lock)
+
+// What would stop a package from compiling as the job runs.
+struct CompilerProblem {
+  CompilerFault fault = CompilerFault::no_c_compiler;
+  std::string package;
+  // The file or folder in question, and what was found and wanted of it.
+  std::string path;
+  std::string found;
+  std::string wanted;
+  // The program is known to make it compile.
+  bool is_sure = false;
+  GPUREADY_FIELDS(fault, package, path, found, wanted, is_sure)
+};
+
+// How a launch uses a package. One that it does not use is not read.
+GPUREADY_ENUM(Use, surely, possibly)
+
 // What gets one verdict: a Python or conda package, a program, a library.
 struct Package {
   // As it is imported, and as it is installed.
@@ -87,15 +105,19 @@ struct Package {
   std::string absent_variant;
   // A module built against NumPy 1.
   std::string numpy1_module;
-  // It compiles C as it runs, and would find no compiler.
-  bool lacks_c_compiler = false;
+  Use use = Use::surely;
+
+  // Its own, and those of the packages that compile for it.
+  std::vector<CompilerProblem> compiler_problems;
+  // The name of conda's build, where the table says that it is not the one for GPUs.
+  std::string unfit_build;
   // The newest that its own files need.
   std::optional<Version> needs_glibc;
   // Why the loader was not followed for it.
   std::string unloaded;
   GPUREADY_FIELDS(name, distribution, version, location, role, installer, source, backend, plugins, cuda, machine,
                   extends, built_for, files, components, compiles, problems, absent_files, absent_from, absent_variant,
-                  numpy1_module, lacks_c_compiler, needs_glibc, unloaded)
+                  numpy1_module, use, compiler_problems, unfit_build, needs_glibc, unloaded)
 
   [[nodiscard]] bool runs_on(std::string_view wanted) const;
   // "CUDA 12.4", or nothing.
@@ -132,16 +154,58 @@ struct Overlap {
   std::string victim;
   std::string victim_toolkit;
   std::string rival;
-  GPUREADY_FIELDS(file, winner, loser, is_winner_known, victim, victim_toolkit, rival)
+  // The winner is the loser's CPU build.
+  bool is_cpu_twin = false;
+  GPUREADY_FIELDS(file, winner, loser, is_winner_known, victim, victim_toolkit, rival, is_cpu_twin)
 };
 
 // A distribution whose metadata is there and whose code is not.
 struct LostPackage {
   // "name==version"
   std::string pinned;
-  // A framework that requires it, if any does.
-  std::string required_by;
-  GPUREADY_FIELDS(pinned, required_by)
+  GPUREADY_FIELDS(pinned)
+};
+
+// A module that is sure to be imported, and that is not there.
+struct MissingModule {
+  std::string module;
+  // The distribution that imports it and the file in which it does, or nothing for the program itself.
+  std::string needed_by;
+  std::string importer;
+  // What pip is to install, where the metadata says.
+  std::string requirement;
+  // It is listed as installed, and its files are gone.
+  bool is_purged = false;
+  // The program may have added to the import path by then.
+  bool is_in_doubt = false;
+  // The user's other environments that have it.
+  Strings elsewhere;
+  GPUREADY_FIELDS(module, needed_by, importer, requirement, is_purged, is_in_doubt, elsewhere)
+};
+
+// An installed release that another package's pin forbids, where the two are known to break.
+struct BrokenPin {
+  std::string needed_by;
+  std::string requirement;
+  std::string installed;
+  GPUREADY_FIELDS(needed_by, requirement, installed)
+};
+
+// What the Python programs of a launch import, as far as their text tells.
+struct Program {
+  // From the environment, in order: "a.b", or "a.b:c" for `from a.b import c`.
+  Strings sure;
+  // Top-level modules that it names anywhere else, as under `if` or `try`.
+  Strings possible;
+  // The top-level modules of the sure ones that come before any line that may add to the import path.
+  Strings leading;
+  // What it is sure to have compiled: "torch.compile", "triton.jit", "cpp_extension", "cuda_extension".
+  Strings compiles;
+  // It also runs code that its text does not name.
+  bool is_dynamic = false;
+  // Why its imports are unknown, if it could not be read for a reason of its own.
+  std::string doubt;
+  GPUREADY_FIELDS(sure, possible, leading, compiles, is_dynamic, doubt)
 };
 
 struct BadPath {
@@ -180,6 +244,11 @@ struct Environment {
   std::vector<Shadow> shadows;
   std::vector<Overlap> overlaps;
   std::vector<LostPackage> lost_packages;
+  std::vector<MissingModule> missing_modules;
+  std::vector<BrokenPin> broken_pins;
+
+  // The frameworks that the program does not use.
+  Strings unused;
   std::vector<BadPath> unreadable;
   std::vector<BadPath> broken_links;
   std::size_t modules_checked = 0;
@@ -187,7 +256,8 @@ struct Environment {
   Variables activation;
   GPUREADY_FIELDS(kind, name, prefix, base_prefix, python, python_version, broken_python, typed_name, python_on_path,
                   unfollowed_script, has_pip, import_path, numpy, companions, cuda_wheels, shadows, overlaps,
-                  lost_packages, unreadable, broken_links, modules_checked, activation)
+                  lost_packages, missing_modules, broken_pins, unused, unreadable, broken_links, modules_checked,
+                  activation)
 
   [[nodiscard]] bool is_venv() const { return kind == EnvironmentKind::venv || kind == EnvironmentKind::uv; }
 };
@@ -199,7 +269,9 @@ struct Software {
   std::vector<Package> packages;
   // The container image that it is in, if any.
   std::string image;
-  GPUREADY_FIELDS(target, environment, packages, image)
+  // Unset, each package's plain import is the question.
+  std::optional<Program> program;
+  GPUREADY_FIELDS(target, environment, packages, image, program)
 };
 
 struct InspectedFile {

@@ -101,7 +101,8 @@ Verdict judge_backend(const Subject& subject) {
     return std::nullopt;
   // Beside a framework that has the GPU, it is often there only to load data or to draw.
   const auto has_gpu = [](const Package& other) { return other.role == Role::framework && other.uses_accelerator(); };
-  const bool is_helper = std::ranges::any_of(subject.software.packages, has_gpu);
+  const bool is_helper = std::ranges::any_of(subject.software.packages, has_gpu) ||
+                         (subject.notes().is_often_for_cpu && !subject.software.program);
   auto finding = about(subject, "cpu-only-build", is_helper ? std::min(status, Status::warn) : status,
                        subject.title() + " is a CPU-only build", {"A job would run on the CPU and leave its GPU idle."},
                        fitting_build(subject));
@@ -184,19 +185,13 @@ Verdict judge_numpy(const Subject& subject) {
   return finding;
 }
 
-Verdict judge_c_compiler(const Subject& subject) {
-  const auto* environment = subject.environment();
+Verdict judge_unfit_build(const Subject& subject) {
   const auto& package = subject.package;
-  if (!package.lacks_c_compiler) return std::nullopt;
-  const auto chosen = subject.context.variables()["CC"];
-  auto finding =
-      about(subject, "c-compiler-missing", Status::warn, subject.notes().c_compiler_user + " would find no C compiler",
-            {chosen.empty() ? "That needs gcc or clang on PATH, or CC. Code that does not compile is not affected."
-                            : formatted("CC={} is no program.", shell_word(chosen))},
-            {advice("Load a GCC module, in the job too.")});
-  if (environment->kind == EnvironmentKind::conda)
-    finding.fixes.insert(finding.fixes.begin(), install_command(conda_install(subject, {"gcc"})));
-  return finding;
+  const auto& notes = subject.notes();
+  if (package.unfit_build.empty() || !subject.context.wants_gpu()) return std::nullopt;
+  return about(subject, "cpu-only-build", Status::warn, formatted("{} {}", subject.title(), notes.cpu_only_reason),
+               {formatted("Its build is {}.", package.unfit_build)},
+               {install_command(conda_install(subject, {formatted("{}=*={}", package.name, notes.gpu_build)}))});
 }
 
 }  // namespace
@@ -204,8 +199,9 @@ Verdict judge_c_compiler(const Subject& subject) {
 void judge_builds(const Context& context, Findings& findings) {
   for (const auto& subject : subjects_of(context)) {
     for (const auto rule : {judge_absent_files, judge_machine, judge_unloaded, judge_glibc, judge_backend,
-                            judge_own_plugin, judge_companion, judge_plugins, judge_numpy, judge_c_compiler})
+                            judge_own_plugin, judge_companion, judge_plugins, judge_numpy, judge_unfit_build})
       add_if_any(findings, rule(subject));
+    judge_host_compiler(subject, findings);
     for (const auto& vendor : vendors()) {
       if (vendor.package_rules != nullptr) vendor.package_rules(subject, findings);
     }

@@ -52,19 +52,22 @@ void judge_shadows(const Context& context, const Environment& environment, Findi
 }
 
 // Uninstalling either takes the shared files with it, so the one that is kept has to be installed again.
-void judge_overlap(const Environment& environment, const Overlap& overlap, Findings& findings) {
+void judge_overlap(const Context& context, const Environment& environment, const Overlap& overlap, Findings& findings) {
   const bool has_victim = !overlap.victim.empty();
+  const bool keeps_loser = has_victim || overlap.is_cpu_twin;
   const auto& [kept, dropped] =
-      has_victim ? std::tie(overlap.loser, overlap.winner) : std::tie(overlap.winner, overlap.loser);
+      keeps_loser ? std::tie(overlap.loser, overlap.winner) : std::tie(overlap.winner, overlap.loser);
   const auto name = [](const std::string& pinned) { return std::string(before(pinned, "==")); };
   Finding finding{
       .code = "wheels-overlap",
-      .status = has_victim ? Status::fail : Status::warn,
+      .status = has_victim || (overlap.is_cpu_twin && context.wants_gpu()) ? Status::fail : Status::warn,
       .subject = has_victim ? overlap.victim : name(overlap.loser),
       .summary = formatted("{} has overwritten the files of {}", name(overlap.winner), name(overlap.loser)),
       .evidence = {formatted("{} and {} both install {}.", overlap.winner, overlap.loser, name_of(overlap.file))},
       .fixes = {install_command(
           formatted("{} && {}", pip_uninstall(&environment, {name(dropped)}), pip_reinstall(&environment, kept)))}};
+  if (overlap.is_cpu_twin)
+    finding.evidence.emplace_back("Only the CPU build is left, so a job would leave its GPU idle.");
   if (has_victim)
     finding.evidence.push_back(
         formatted("{} is built for {}, and would load the other's copy.", overlap.victim, overlap.victim_toolkit));
@@ -77,12 +80,13 @@ void judge_overlap(const Environment& environment, const Overlap& overlap, Findi
 }
 
 void judge_lost_packages(const Environment& environment, Findings& findings) {
-  for (const auto& [pinned, required_by] : environment.lost_packages) {
+  for (const auto& [pinned] : environment.lost_packages) {
+    // That is told with the import that fails.
+    if (contains(environment.missing_modules, pinned, &MissingModule::requirement)) continue;
     findings.push_back({.code = "package-incomplete",
-                        .status = required_by.empty() ? Status::warn : Status::fail,
-                        .subject = required_by.empty() ? std::string(before(pinned, "==")) : required_by,
-                        .summary = formatted("{} is listed as installed, but its files are gone{}", pinned,
-                                             required_by.empty() ? "" : formatted("; {} needs it", required_by)),
+                        .status = Status::warn,
+                        .subject = std::string(before(pinned, "==")),
+                        .summary = pinned + " is listed as installed, but its files are gone",
                         .fixes = {install_command(pip_reinstall(&environment, pinned))}});
   }
 }
@@ -112,21 +116,9 @@ void judge_environments(const Context& context, Findings& findings) {
     const auto& environment = *software->environment;
     judge_interpreter(environment, findings);
     judge_shadows(context, environment, findings);
-    for (const auto& overlap : environment.overlaps) judge_overlap(environment, overlap, findings);
+    for (const auto& overlap : environment.overlaps) judge_overlap(context, environment, overlap, findings);
     judge_lost_packages(environment, findings);
     judge_bad_paths(environment, findings);
-  }
-  for (const auto* software : targets) {
-    const auto matters = [](const Package& package) {
-      return package.role == Role::framework || package.uses_accelerator();
-    };
-    const auto& name = software->environment ? software->environment->name : software->target;
-    if (std::ranges::none_of(software->packages, matters)) {
-      findings.push_back({.code = "no-gpu-software",
-                          .status = context.destination.source == GpuSource::named ? Status::not_checked : Status::pass,
-                          .subject = name,
-                          .summary = formatted("{} has no GPU framework and no device code", name)});
-    }
   }
   if (const auto& lost = context.launch.software->lost_environment; !lost.empty() && !context.in_container()) {
     findings.push_back(

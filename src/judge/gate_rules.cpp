@@ -55,12 +55,25 @@ bool has_no_code_for(const Package& program, const GpuKind& gpu) {
   return may_run == nullptr || !may_run(program, gpu);
 }
 
+// The imports at the top of the program that the files do not show.
+Strings unfound_imports(const Context& context) {
+  Strings modules;
+  for (const auto* software : context.software()) {
+    for (const auto& missing :
+         software->environment ? software->environment->missing_modules : std::vector<MissingModule>{}) {
+      if (missing.needed_by.empty() && !missing.is_in_doubt) modules.push_back(missing.module);
+    }
+  }
+  return modules;
+}
+
 std::optional<Finding> judge_unfound(const Context& context, const Rehearsal& rehearsal) {
   const auto command = context.launch.command.value_or(CommandFacts{});
-  const auto module = std::ranges::find_if(command.unfound_imports, [&](const std::string& name) {
+  const auto unfound = unfound_imports(context);
+  const auto module = std::ranges::find_if(unfound, [&](const std::string& name) {
     return rehearsal.imports.contains(name) && rehearsal.imports.at(name).starts_with("ModuleNotFoundError");
   });
-  if (module == command.unfound_imports.end()) return std::nullopt;
+  if (module == unfound.end()) return std::nullopt;
   const auto python = context.software().empty() ? command.python.front() : context.software().front()->target;
   return Finding{
       .code = "module-missing",
@@ -94,9 +107,9 @@ class Gate {
 
   // Nothing if no rehearsal could change a ruling.
   [[nodiscard]] std::optional<RehearsalPlan> plan() const {
-    if (!wants_rehearsal_ && command_.unfound_imports.empty()) return std::nullopt;
-    RehearsalPlan plan{
-        .operators = operators_, .devices = devices_, .rivals = rivals_, .sought = command_.unfound_imports};
+    const auto unfound = command_.python.empty() ? Strings{} : unfound_imports(*context_);
+    if (!wants_rehearsal_ && unfound.empty()) return std::nullopt;
+    RehearsalPlan plan{.operators = operators_, .devices = devices_, .rivals = rivals_, .sought = unfound};
     // An earlier import of a GPU package can supply what a later one needs.
     Strings gpu_modules;
     for (const auto& subject : subjects_) append(gpu_modules, modules_of(subject.package));
@@ -211,10 +224,24 @@ class Gate {
     return imports_among(*context_, modules);
   }
 
+  // Another package imports the one that is broken, so only the command's own imports can show it.
+  Ruling rule_on_imports() {
+    wants_rehearsal_ = true;
+    append(in_question_, command_.imports);
+    for (const auto& [module, error] : rehearsal_.imports) {
+      if (!error.empty())
+        return {.stops = true, .reason = formatted("It was tried, and `import {}` failed: {}", module, error)};
+    }
+    return {.reason = rehearsal_.imports.empty() ? not_tried : "It was tried, and the command's imports work."};
+  }
+
   Ruling rule_on_package(const Finding& finding) {
     const auto* subject = find_by(subjects_, true, [&](const Subject& one) { return is_about(finding, one.package); });
     auto imports = subject != nullptr ? imports_that_load(*subject) : Strings{};
     if (finding.code == "package-shadowed") append(imports, imports_hurt_by_shadows());
+    if (imports.empty() &&
+        (finding.harm == Harm::import || (subject != nullptr && breaks_import(subject->package, finding))))
+      return rule_on_imports();
     if (imports.empty())
       return {.reason = "The command is not known to load it, so it was not tried. Another package may import it."};
 

@@ -22,11 +22,28 @@ void ask_each(std::initializer_list<Rule*> rules, const Context& context, Findin
   for (auto* rule : rules) ask(rule, context, findings);
 }
 
+// A fault in what the program may never load is no reason to refuse the job.
+void soften_unsure(const Context& context, Findings& findings, std::vector<Column>& columns) {
+  for (const auto& subject : subjects_of(context)) {
+    const auto& package = subject.package;
+    if (package.use == Use::surely) continue;
+    for (auto& finding : findings) {
+      if (finding.status != Status::fail || finding.subject != package.name) continue;
+      finding.status = Status::warn;
+      finding.evidence.push_back(formatted("The program may import {}, but is not sure to.", package.name));
+    }
+    if (auto* column = find_by(columns, package.name, &Column::package))
+      std::ranges::replace(column->cells, Cell::fail, Cell::warn);
+  }
+}
+
 // Two TARGETs may have packages of one name, and the faults of one say nothing of the other.
 void add_software(const Context& context, bool is_among_others, Report& report) {
   Findings findings;
-  ask_each({judge_environments, judge_loading, judge_builds}, context, findings);
-  append(report.columns, judge_device_code(context, findings));
+  ask_each({judge_environments, judge_loading, judge_builds, judge_imports}, context, findings);
+  auto columns = judge_device_code(context, findings);
+  soften_unsure(context, findings, columns);
+  append(report.columns, columns);
   for (auto& finding : findings) {
     finding.harm = std::max(finding.harm, Harm::software);
     if (context.only == nullptr) continue;

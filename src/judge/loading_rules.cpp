@@ -257,9 +257,11 @@ void add_passes(const Context& context, Findings& findings) {
     if (software->packages.empty() || (software->environment && software->environment->kind == EnvironmentKind::wheel))
       continue;
     const auto loads = [](const Package& package) {
-      return package.problems.empty() && package.absent_files.empty() && package.unloaded.empty();
+      return package.problems.empty() && package.absent_files.empty() && package.unloaded.empty() &&
+             package.unfit_build.empty();
     };
-    if (!std::ranges::all_of(software->packages, loads)) continue;
+    const bool has_all_modules = !software->environment || software->environment->missing_modules.empty();
+    if (!has_all_modules || !std::ranges::all_of(software->packages, loads)) continue;
     Finding finding{.code = "libraries-load",
                     .subject = software->target,
                     .summary = "every library and symbol that is needed would be found"};

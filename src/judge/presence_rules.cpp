@@ -2,6 +2,7 @@
 #include "base/lists.hpp"
 #include "base/spelling.hpp"
 #include "judge/blame.hpp"
+#include "model/gpu_labels.hpp"
 
 namespace gpuready {
 namespace {
@@ -17,6 +18,17 @@ void judge_named(const Context& context, Findings& findings) {
     if (const auto meant =
             nearest(lower(label), mapped(gpu_models(), [](const GpuModel& model) { return lower(model.name); })))
       findings.back().evidence = {formatted("The nearest name that it knows is {}.", *meant)};
+    // The cluster's own label is no mistake of the user's.
+    const auto is_typed = [&](const std::string& typed) { return typed == label || typed.starts_with(label + ":"); };
+    if (std::ranges::none_of(context.question.gpus, is_typed) || group_labelled(context.seen, label) != nullptr)
+      continue;
+    auto& finding = findings.back();
+    finding.code = "input-unreadable";
+    finding.status = Status::fail;
+    if (is_toolkit_release(label))
+      finding.summary = formatted("{} is a toolkit's version, and no GPU's capability", label);
+    finding.summary +=
+        ". " + (finding.evidence.empty() ? "" : finding.evidence.front() + " ") + finding.fixes.front().text;
   }
 }
 

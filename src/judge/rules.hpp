@@ -12,7 +12,7 @@ using Rule = void(const Context& context, Findings& findings);
 Rule judge_inputs, judge_workers, judge_matmul, judge_grant, judge_locality, judge_ranks, judge_presence, judge_records,
     judge_storage, judge_frameworks, judge_script, judge_launch, judge_container, judge_site_probes;
 // These are given one TARGET at a time.
-Rule judge_environments, judge_loading, judge_builds;
+Rule judge_environments, judge_imports, judge_loading, judge_builds;
 // It also draws the table, where what has already failed cannot run on any GPU.
 std::vector<Column> judge_device_code(const Context& context, Findings& findings);
 
@@ -25,6 +25,10 @@ Report judge_offers(const Context& context);
 void pass_through_gate(const Context& context, Report& report);
 
 // Parts of the rules above that others use.
+void judge_host_compiler(const Subject& subject, Findings& findings);
+// It fails only where the job is known to compile.
+Finding about_compiler(const Subject& subject, const CompilerProblem& problem, Code code, const std::string& trouble,
+                       std::string evidence, Fixes fixes);
 Finding finding_of(const StatedFinding& stated);
 // `reason` completes "PATH ...".
 Finding unreadable_input(const std::string& path, const std::string& reason, const char* fix);

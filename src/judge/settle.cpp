@@ -90,7 +90,7 @@ void apply_site_settings(const SiteSettings& site, Findings& findings) {
 void apply_doubts(const Case& seen, Findings& findings) {
   if (!seen.script || !seen.script->is_uncertain) return;
   for (auto& finding : findings) {
-    if (!finding.code.is_among({"library-missing", "library-shadowed", "library-too-old"})) continue;
+    if (!finding.code.is_among({"library-missing", "library-shadowed", "library-too-old", "module-missing"})) continue;
     finding.status = Status::not_checked;
     finding.evidence.emplace_back("A line that was not followed may change that.");
   }

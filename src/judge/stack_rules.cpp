@@ -57,6 +57,17 @@ Finding judge_framework(const Context& context, const FrameworkTrial& trial, std
   return finding;
 }
 
+Finding judge_import_trial(const FrameworkTrial& trial) {
+  if (trial.error.empty())
+    return {.code = "framework-works", .subject = "the imports", .summary = "every import that was tried works"};
+  return {.code = "framework-failed",
+          .status = Status::fail,
+          .subject = std::string(top_module(after(trial.failed_in, "import of "))),
+          .summary = trial.failed_in + " failed",
+          .evidence = {"Python said: " + trial.error},
+          .fixes = {advice("Give its message to `gpuready explain -`, or install that package again.")}};
+}
+
 }  // namespace
 
 void judge_frameworks(const Context& context, Findings& findings) {
@@ -67,8 +78,9 @@ void judge_frameworks(const Context& context, Findings& findings) {
               return !device.incidental && contains(context.destination.gpus, device.vendor, &GpuKind::vendor);
             });
   for (const auto& [probe, trial] : context.launch.frameworks) {
-    auto finding = judge_framework(context, trial, static_cast<std::size_t>(expected));
-    finding.harm = Harm::seen;
+    auto finding = trial.package.empty() ? judge_import_trial(trial)
+                                         : judge_framework(context, trial, static_cast<std::size_t>(expected));
+    finding.harm = trial.package.empty() ? Harm::import : Harm::seen;
     finding.is_symptom = true;
     findings.push_back(std::move(finding));
   }

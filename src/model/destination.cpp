@@ -41,6 +41,23 @@ std::vector<GpuKind> local_gpus(const Case& seen) {
   return gpus;
 }
 
+// "v100:535" names a driver, and "a100:2" a count.
+std::pair<std::string, std::optional<Version>> split_driver(const std::string& label) {
+  constexpr int oldest_driver = 300;
+  const auto colon = label.rfind(':');
+  const auto driver = colon == std::string::npos ? std::nullopt : Version::parse(label.substr(colon + 1));
+  if (!driver || driver->major() < oldest_driver) return {label, std::nullopt};
+  return {label.substr(0, colon), driver};
+}
+
+Identity identity_named(const Case& seen, const std::string& label, const SiteSettings& site) {
+  if (is_toolkit_release(label)) return {};
+  const auto* group = group_labelled(seen, label);
+  auto models = gpus_named(label, site);
+  if (models.empty() && group != nullptr) return identify_gpu(label, group->features, "", site);
+  return {.models = std::move(models), .driver = identify_gpu(label, {}, "", site).driver};
+}
+
 Destination destination_without_cluster(const Case& seen, const Question& question) {
   Destination destination{.source = GpuSource::named};
   const auto add = [&](const Identity& identity) {
@@ -50,9 +67,11 @@ Destination destination_without_cluster(const Case& seen, const Question& questi
     }
   };
   for (const auto& label : question.gpus) {
-    const Identity identity{.models = gpus_named(label, question.site),
-                            .driver = identify_gpu(label, {}, "", question.site).driver};
-    if (identity.models.empty()) add_once(destination.unknown, label);
+    const auto [name, driver] = split_driver(label);
+    auto identity = identity_named(seen, name, question.site);
+    if (identity.models.empty()) add_once(destination.unknown, name);
+    if (driver) identity.driver = driver;
+    for (auto& gpu : identity.models) gpu.has_own_driver = driver.has_value();
     add(identity);
   }
   for (const auto& node : question.nodes) {
@@ -119,6 +138,13 @@ Destination destination_of(const Case& seen, const Question& question) {
   std::ranges::for_each(destination.gpus, choose_driver);
   for (auto& offer : destination.offers) std::ranges::for_each(offer.models, choose_driver);
   return destination;
+}
+
+const NodeGroup* group_labelled(const Case& seen, std::string_view label) {
+  const auto has_it = [&](const NodeGroup& group) {
+    return contains(group.gres, label, &Gres::type) || contains(group.features, label);
+  };
+  return seen.cluster && *seen.cluster ? find_by((*seen.cluster)->groups, true, has_it) : nullptr;
 }
 
 }  // namespace gpuready

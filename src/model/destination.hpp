@@ -20,6 +20,8 @@ struct GpuKind {
   // The node's kind of CPU, where that is certain.
   std::string machine;
   bool consumer = false;
+  // It was named with its driver, which --driver then does not change.
+  bool has_own_driver = false;
   // Known only of a node that was measured.
   std::optional<Version> glibc;
 
@@ -82,5 +84,8 @@ Destination destination_of(const Case& seen, const Question& question);
 
 // The parts of the script, or else one bare request for each partition that was named.
 std::vector<JobRequest> requests_asked_about(const Case& seen, const Question& question);
+
+// The first nodes that have it as a GPU type or a feature, or null.
+const NodeGroup* group_labelled(const Case& seen, std::string_view label);
 
 }  // namespace gpuready

@@ -146,4 +146,14 @@ Identity identify_gpu(std::string_view type, const Strings& features, const std:
   return identity;
 }
 
+bool is_toolkit_release(std::string_view label) {
+  const auto capability = Capability::parse(trim(label));
+  if (!capability || contains(gpu_models(), *capability, &GpuModel::capability) ||
+      contains(cuda_table().generations, *capability, &Generation::capability))
+    return false;
+  // A bare 12 would be read as capability 1.2.
+  return capability->number < 20 ||
+         (label.contains('.') && contains(cuda_table().releases, Version::parse(label), &CudaRelease::cuda));
+}
+
 }  // namespace gpuready

@@ -24,4 +24,7 @@ bool is_mig_type(std::string_view type);
 
 inline constexpr std::string_view label_punctuation = " _-.:/()";
 
+// A number such as 12.4, which is no GPU's capability.
+bool is_toolkit_release(std::string_view label);
+
 }  // namespace gpuready

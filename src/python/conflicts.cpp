@@ -3,6 +3,8 @@
 #include "base/lists.hpp"
 #include "base/parallel.hpp"
 #include "base/paths.hpp"
+#include "model/package_notes.hpp"
+#include "python/usage.hpp"
 
 namespace gpuready {
 namespace {
@@ -44,6 +46,33 @@ void find_broken_requirements(const Inventory& inventory, std::vector<Shadow>& s
   }
 }
 
+// "faiss" for faiss-gpu-cu12, and nothing for a name that is no GPU build's.
+std::string_view without_gpu_mark(std::string_view name) {
+  for (const auto* mark : {"-gpu", "-cuda", "-cu1", "-rocm"}) {
+    if (name.contains(mark)) return before(name, mark);
+  }
+  return "";
+}
+
+// A CPU build that shares a GPU build's folder may have none of its native files' names.
+void add_cpu_twins(const Inventory& inventory, std::vector<Overlap>& overlaps) {
+  for (const auto& gpu : inventory.distributions()) {
+    const std::string base(without_gpu_mark(gpu.name));
+    for (const auto& name : base.empty() ? Strings{} : Strings{base, base + "-cpu"}) {
+      const auto* cpu = inventory.distribution(name);
+      if (cpu == nullptr || cpu->folder != gpu.folder || cpu->natives.empty()) continue;
+      const auto shared = std::ranges::find_first_of(gpu.packages, cpu->packages);
+      if (shared == gpu.packages.end()) continue;
+      auto* known = find_by(
+          overlaps, true, [&](const Overlap& one) { return one.winner == cpu->pinned() && one.loser == gpu.pinned(); });
+      if (known == nullptr && inventory.changed_files(gpu) > inventory.changed_files(*cpu))
+        known = &overlaps.emplace_back(
+            Overlap{formatted("{}/{}/__init__.py", gpu.folder->path, *shared), cpu->pinned(), gpu.pinned(), true});
+      if (known != nullptr) known->is_cpu_twin = known->is_winner_known;
+    }
+  }
+}
+
 }  // namespace
 
 std::vector<Shadow> find_shadows(Files& files, const Inventory& inventory) {
@@ -79,19 +108,23 @@ std::vector<LostPackage> find_lost_packages(const Inventory& inventory, const St
   std::vector<LostPackage> lost;
   for (const auto& distribution : inventory.distributions()) {
     // Those with native files are told of where they are read.
-    if (distribution.tops.empty() || !distribution.natives.empty() ||
-        std::ranges::any_of(distribution.tops, [&](const auto& top) { return distribution.folder->has(top); }))
-      continue;
-    if (inventory.distribution(distribution.name) != &distribution || contains(frameworks, distribution.name)) continue;
-    auto& package = lost.emplace_back(distribution.pinned());
-    for (const auto& name : frameworks) {
-      const auto* framework = inventory.distribution(name);
-      const auto needs_it = [&](const Requirement& one) { return one.name == distribution.name && !one.is_extra; };
-      if (framework != nullptr && std::ranges::any_of(inventory.requirements(*framework), needs_it))
-        package.required_by = name;
-    }
+    if (is_purged(distribution) && distribution.natives.empty() &&
+        inventory.distribution(distribution.name) == &distribution && !contains(frameworks, distribution.name))
+      lost.push_back({distribution.pinned()});
   }
   return lost;
+}
+
+std::vector<BrokenPin> find_broken_pins(const Inventory& inventory, const Distribution& distribution) {
+  std::vector<BrokenPin> pins;
+  for (const auto& name : notes_on(distribution.name).strict_pins) {
+    const auto* installed = inventory.distribution(name);
+    const auto* pin = find_by(inventory.requirements(distribution), true,
+                              [&](const Requirement& one) { return one.name == name && !one.is_extra; });
+    if (installed != nullptr && pin != nullptr && !pin->allows(installed->version))
+      pins.push_back({distribution.name, name + pin->specifiers, installed->version});
+  }
+  return pins;
 }
 
 std::vector<Overlap> find_overlaps(Files& files, const Inventory& inventory) {
@@ -115,6 +148,7 @@ std::vector<Overlap> find_overlaps(Files& files, const Inventory& inventory) {
       }
     }
   }
+  add_cpu_twins(inventory, overlaps);
   return overlaps;
 }
 

@@ -127,36 +127,4 @@ ImportPath read_import_path(Files& files, const Interpreter& interpreter) {
   return builder.take();
 }
 
-Strings unfound_modules(Files& files, const Interpreter& interpreter, const std::string& first_folder,
-                        Strings modules) {
-  const auto drop_those_in = [&](const std::string& folder) {
-    std::erase_if(modules, [&](const std::string& name) {
-      return files.exists(path_in(folder, name)) || files.exists(path_in(folder, name + ".py"));
-    });
-  };
-  // Some builds of Python have these inside the program.
-  std::erase_if(modules, [](const std::string& name) {
-    return name.starts_with('_') ||
-           is_among(name,
-                    "sys time math cmath itertools builtins gc errno marshal atexit faulthandler posix pwd grp array "
-                    "select zlib binascii fcntl unicodedata syslog mmap resource readline termios");
-  });
-  for (const auto* library : {"lib", "lib64"})
-    drop_those_in(formatted("{}/{}/{}", interpreter.environment.base_prefix, library, interpreter.library_name));
-  drop_those_in(formatted("{}/lib/{}/site-packages", interpreter.environment.prefix, interpreter.library_name));
-  // Some launchers add the current folder.
-  for (const auto& folder : {first_folder, std::string(".")}) drop_those_in(folder);
-  if (modules.empty()) return modules;
-  const auto path = read_import_path(files, interpreter);
-  std::erase_if(modules, [&](const std::string& name) {
-    const auto is_it = [&](const FolderEntry& entry) {
-      return before(entry.name, ".") == name && !entry.name.ends_with("-info");
-    };
-    return path.editable.contains(name) || std::ranges::any_of(path.folders, [&](const ImportFolder& folder) {
-             return std::ranges::any_of(folder.entries, is_it);
-           });
-  });
-  return modules;
-}
-
 }  // namespace gpuready

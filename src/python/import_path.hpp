@@ -27,7 +27,4 @@ struct ImportPath {
 
 ImportPath read_import_path(Files& files, const Interpreter& interpreter);
 
-// Those of the top-level modules that are neither on that path, nor in the standard library, nor in `first_folder`.
-Strings unfound_modules(Files& files, const Interpreter& interpreter, const std::string& first_folder, Strings modules);
-
 }  // namespace gpuready

@@ -221,10 +221,44 @@ const CondaPackage* Inventory::conda_package(std::string_view name) const {
   return find_by(conda_packages_, name, &CondaPackage::name);
 }
 
-std::vector<Requirement> Inventory::requirements(const Distribution& distribution) const {
-  constexpr std::size_t headers_bytes = 192U << 10U;
-  if (distribution.metadata.empty()) return {};
-  return requirements_in(files_->read(path_in(distribution.metadata, "METADATA"), headers_bytes).value_or(""));
+const std::vector<Requirement>& Inventory::requirements(const Distribution& distribution) const {
+  return requirements_.get(distribution.metadata, [&] {
+    const auto path = path_in(distribution.metadata, "METADATA");
+    // The headers end at an empty line. After them may come a whole manual, and among them a whole licence.
+    auto text = distribution.metadata.empty() ? "" : files_->read(path, 16U << 10U).value_or("");
+    if (text.size() == 16U << 10U && !text.contains("\n\n")) text = files_->read(path, 192U << 10U).value_or("");
+    return requirements_in(text);
+  });
+}
+
+std::string Inventory::holder_of(std::string_view top) const {
+  const std::string name(top);
+  for (const auto& folder : path_.folders) {
+    // As in NAME.py and NAME.cpython-312-x86_64-linux-gnu.so.
+    const auto module = std::ranges::lower_bound(folder.entries, name + ".", {}, &FolderEntry::name);
+    const auto is_module = [&](const FolderEntry& entry) {
+      return entry.name.starts_with(name + ".") && (entry.name.ends_with(".py") || entry.name.ends_with(".so"));
+    };
+    if (folder.has(name) ||
+        std::any_of(module, module + std::min<std::ptrdiff_t>(folder.entries.end() - module, 4), is_module))
+      return folder.path;
+  }
+  const auto editable = path_.editable.find(name);
+  return editable == path_.editable.end() ? "" : parent_of(editable->second);
+}
+
+std::vector<const Distribution*> Inventory::providers_of(std::string_view top) const {
+  std::vector<const Distribution*> providers;
+  const auto name = canonical_name(top);
+  for (const auto& one : distributions_) {
+    const auto is_it = [&](const std::string& own) { return before(own, ".") == top && !own.ends_with(".libs"); };
+    if (one.tops.empty() ? one.name == name : std::ranges::any_of(one.tops, is_it)) providers.push_back(&one);
+  }
+  return providers;
+}
+
+int Inventory::changed_files(const Distribution& distribution) const {
+  return -likelihood(*files_, distribution).first;
 }
 
 std::vector<std::pair<const Distribution*, const NativeFile*>> Inventory::natives_named(std::string_view name) const {

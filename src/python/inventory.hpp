@@ -3,6 +3,7 @@
 
 #include <set>
 
+#include "base/memo.hpp"
 #include "python/import_path.hpp"
 #include "python/requirement.hpp"
 
@@ -59,7 +60,13 @@ class Inventory {
   [[nodiscard]] const Distribution* distribution(std::string_view name) const;
   [[nodiscard]] bool has_numpy2() const;
   [[nodiscard]] const CondaPackage* conda_package(std::string_view name) const;
-  [[nodiscard]] std::vector<Requirement> requirements(const Distribution& distribution) const;
+  [[nodiscard]] const std::vector<Requirement>& requirements(const Distribution& distribution) const;
+  // The folder that holds a top-level module or package. Empty if there is none.
+  [[nodiscard]] std::string holder_of(std::string_view top) const;
+  // The distributions that installed it.
+  [[nodiscard]] std::vector<const Distribution*> providers_of(std::string_view top) const;
+  // How many of its first Python files are not as it installed them.
+  [[nodiscard]] int changed_files(const Distribution& distribution) const;
   // The native files with that file name, and who installed each.
   [[nodiscard]] std::vector<std::pair<const Distribution*, const NativeFile*>> natives_named(
       std::string_view name) const;
@@ -82,6 +89,7 @@ class Inventory {
   std::map<std::string, std::size_t, std::less<>> first_by_name_;
   std::multimap<std::string_view, std::pair<const Distribution*, const NativeFile*>> natives_by_name_;
   std::vector<CondaPackage> conda_packages_;
+  mutable Memo<std::string, std::vector<Requirement>> requirements_;
   std::mutex mutex_;
   std::vector<BadPath> unreadable_;
   std::vector<BadPath> broken_links_;

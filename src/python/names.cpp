@@ -5,6 +5,7 @@
 #include "base/paths.hpp"
 #include "python/activation.hpp"
 #include "python/interpreter.hpp"
+#include "python/program.hpp"
 
 namespace gpuready {
 namespace {
@@ -121,6 +122,60 @@ std::expected<Interpreter, std::string> interpreter_named(Files& files, const st
     if (auto interpreter = interpreter_at(files, *program, variables)) return *interpreter;
   }
   return std::unexpected("is no file or folder here, no conda environment and no Jupyter kernel");
+}
+
+Strings environments_with(Files& files, const std::string& module, const std::string& prefix,
+                          const Variables& variables) {
+  constexpr std::size_t most_looked_at = 64;
+  const std::string home(variables["HOME"]);
+  Strings prefixes;
+  append(prefixes, words(files.text(home + "/.conda/environments.txt"), "\r\n"));
+  for (const auto* name : {"VIRTUAL_ENV", "CONDA_PREFIX"}) prefixes.emplace_back(variables[name]);
+  auto holders = mapped(conda_roots(files, variables), [](const std::string& root) { return root + "/envs"; });
+  append(holders, Strings{parent_of(prefix), files.real_path("."), home + "/envs", home + "/venvs",
+                          home + "/.virtualenvs", home + "/.conda/envs"});
+  for (const auto& holder : holders) {
+    for (const auto& entry :
+         holder.size() > 1 ? files.list(holder).value_or(std::vector<FolderEntry>{}) : std::vector<FolderEntry>{}) {
+      if (entry.kind == FileKind::folder) add_once(prefixes, path_in(holder, entry.name));
+      if (prefixes.size() >= most_looked_at) break;
+    }
+  }
+  Strings found;
+  for (const auto& other : prefixes) {
+    const auto has_it = [&](const std::string& library) {
+      return files.exists(formatted("{}/site-packages/{}", library, module));
+    };
+    if (!other.empty() && other != prefix && std::ranges::any_of(files.glob(other + "/lib", "python3*"), has_it))
+      add_once(found, other);
+  }
+  return found;
+}
+
+std::optional<std::string> project_environment(Files& files, const std::string& folder) {
+  if (!files.exists(folder + "/pyproject.toml") && !files.exists(folder + "/pixi.toml")) return std::nullopt;
+  for (const auto* place : {".pixi/envs/default", ".venv"}) {
+    if (auto prefix = path_in(folder, place); files.is_folder(prefix)) return prefix;
+  }
+  return std::nullopt;
+}
+
+std::optional<Interpreter> interpreter_for_source(Files& files, const std::string& path, const Variables& variables) {
+  if (path.ends_with(".ipynb")) {
+    const auto notebook = nlohmann::json::parse(files.text(path, largest_notebook_bytes), nullptr, false);
+    const nlohmann::json::json_pointer kernel("/metadata/kernelspec/name");
+    // "python3" is whichever Python runs Jupyter.
+    if (notebook.is_object() && notebook.contains(kernel) && notebook[kernel].is_string() &&
+        notebook[kernel] != "python3") {
+      if (auto named = interpreter_named(files, notebook[kernel], variables)) return *named;
+    }
+  }
+  const bool is_activated = variables.has("VIRTUAL_ENV") ||
+                            (variables.has("CONDA_PREFIX") && name_of(parent_of(variables["CONDA_PREFIX"])) == "envs");
+  for (auto folder = parent_of(files.real_path(path)); !is_activated && folder.size() > 1; folder = parent_of(folder)) {
+    if (const auto prefix = project_environment(files, folder)) return interpreter_at(files, *prefix, variables);
+  }
+  return active_interpreter(files, variables);
 }
 
 }  // namespace gpuready

@@ -36,6 +36,36 @@ bool satisfies(std::string_view installed, std::string_view specifier) {
   return operation == ">" ? *version > *bound : *version >= *bound;
 }
 
+// One comparison of a marker, such as: python_version < "3.11"
+bool holds(std::string_view comparison, const Version& python) {
+  const auto parts = words(comparison, "\"'");
+  if (parts.size() < 2) return false;
+  const auto variable = trim(parts[0].substr(0, parts[0].find_first_of("<>=!~")));
+  const std::string operation(trim(after(parts[0], variable)));
+  if (is_among(variable, "python_version python_full_version"))
+    return !operation.empty() && satisfies(python.major_minor().text(), operation + std::string(parts[1]));
+  const bool is_known =
+      is_among(variable, "sys_platform platform_system os_name implementation_name platform_python_implementation");
+  return is_known && is_among(operation, "== !=") &&
+         is_among(lower(parts[1]), "linux posix cpython") == (operation == "==");
+}
+
+// `or` binds last, then `and`.
+bool marker_holds(std::string_view marker, const Version& python) {
+  marker = trim(marker);
+  for (const std::string_view joint : {" or ", " and "}) {
+    int depth = 0;
+    for (std::size_t place = 0; place < marker.size(); ++place) {
+      depth += static_cast<int>(marker[place] == '(') - static_cast<int>(marker[place] == ')');
+      if (depth != 0 || !marker.substr(place).starts_with(joint)) continue;
+      const bool first = marker_holds(marker.substr(0, place), python);
+      return first == (joint == " or ") ? first : marker_holds(marker.substr(place + joint.size()), python);
+    }
+  }
+  return marker.starts_with('(') && marker.ends_with(')') ? marker_holds(marker.substr(1, marker.size() - 2), python)
+                                                          : holds(marker, python);
+}
+
 }  // namespace
 
 std::string canonical_name(std::string_view name) {
@@ -69,9 +99,15 @@ std::vector<Requirement> requirements_in(std::string_view metadata) {
     requirements.push_back({.name = canonical_name(name),
                             .specifiers = specifiers.starts_with('@') ? "" : specifiers,
                             .is_conditional = line.contains(';'),
-                            .is_extra = after(line, ";").contains("extra")});
+                            .is_extra = after(line, ";").contains("extra"),
+                            .marker = std::string(trim(after(line, ";")))});
   }
   return requirements;
+}
+
+bool Requirement::applies(const Version& python) const {
+  constexpr std::size_t longest_marker = 1000;
+  return marker.empty() || (!is_extra && marker.size() <= longest_marker && marker_holds(marker, python));
 }
 
 }  // namespace gpuready

@@ -49,6 +49,8 @@ void write_result(Layout& layout, const Report& report) {
   if (const auto count = std::ranges::count(report.findings, Status::not_checked, &Finding::status); count > 0)
     counts.push_back(formatted("{} not checked", count));
   layout.blank_line();
+  if (counts.empty() && has_code(report.findings, "no-gpu-software") && report.columns.empty())
+    return layout.fact("Result", "nothing failed, but there was no GPU software to check");
   if (counts.empty()) return layout.fact("Result", "all checks passed");
   const auto code = report.findings.front().code.name();
   layout.fact("Result", join(counts, ", ") +

@@ -104,9 +104,11 @@ def main() -> None:
             take_census(store, packages, options)
     known = [(package, result) for package in packages if (result := known_truth(store, package))]
     print(f"The truth is known for {len(known)} of {len(packages)} packages.")
-    if not options.prepare:
-        cases = [case for package, result in known if "verdict" in result for case in cases_of(package, result)]
-        print(table(cases))
+    if options.prepare:
+        return
+    for question, title in ("verdict", "check ENVIRONMENT"), ("program_verdict", "check PROGRAM.py"):
+        cases = [c for package, result in known if question in result for c in cases_of(package, result, question)]
+        print(f"\n{title}\n{table(cases)}")
         if options.misses:
             print(misses(cases))
 

@@ -1,6 +1,7 @@
 """Asks gpuready about a package, whole and with each of its breakages."""
 
 import json
+import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +12,9 @@ from tests.support.running import run
 Verdict = dict[str, Any]
 
 
-def verdict_on(prefix: Path) -> Verdict:
-    done = run("check", prefix, "--gpu", "a100", "--driver", "580", "--no-cache", "--format", "json", ordinary=True)
+def verdict_on(target: Path, **variables: object) -> Verdict:
+    options = ["--gpu", "a100", "--driver", "580", "--no-cache", "--format", "json"]
+    done = run("check", target, *options, ordinary=True, cwd=None, **variables)
     try:
         report = json.loads(done.stdout)
     except ValueError:
@@ -25,10 +27,23 @@ def verdict_on(prefix: Path) -> Verdict:
     }
 
 
+def verdicts_on(prefix: Path, program: Path | None) -> dict[str, Verdict]:
+    """Of the environment as a whole, and of a program that uses the package in it."""
+    whole = verdict_on(prefix)
+    activated = {"CONDA_PREFIX" if (prefix / "conda-meta").exists() else "VIRTUAL_ENV": prefix}
+    path = f"{prefix}/bin:/usr/bin:/bin"
+    return {"verdict": whole, "program_verdict": verdict_on(program, PATH=path, **activated) if program else whole}
+
+
 def ask(store: Store, result: Result) -> None:
     prefix = store.prefix(result["name"])
-    result["verdict"] = verdict_on(prefix)
-    for breakage in result["breakages"]:
-        with broken(store, result["name"], breakage):
-            breakage["verdict"] = verdict_on(prefix)
+    use = result["recipe"][-1]
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder).chmod(0o755)
+        (source := Path(folder, "program.py")).write_text(use + "\n")
+        program = None if use.startswith("$") else source
+        result |= verdicts_on(prefix, program)
+        for breakage in result["breakages"]:
+            with broken(store, result["name"], breakage):
+                breakage |= verdicts_on(prefix, program)
     store.save(result)

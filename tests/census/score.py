@@ -45,8 +45,8 @@ def is_judged(package: Package, verdict: Verdict) -> bool:
     return any(canonical(name) in package.judged_as for name in names)
 
 
-def cases_of(package: Package, result: Result) -> Iterator[Case]:
-    whole = result["verdict"]
+def cases_of(package: Package, result: Result, question: str = "verdict") -> Iterator[Case]:
+    whole = result[question]
     if error := result["error"] or (lacks_a100_code(result) and f"it holds only {result['device_code']}"):
         yield Case(package, "broken", whole["exit"] == 1, whole, error=error)
         return
@@ -54,7 +54,7 @@ def cases_of(package: Package, result: Result) -> Iterator[Case]:
     if package.gpu != "no":
         yield Case(package, package.gpu, is_judged(package, whole), whole, f"device code {result['device_code']}")
     for breakage in result["breakages"]:
-        verdict, kind, what = breakage["verdict"], breakage["kind"], breakage["what"]
+        verdict, kind, what = breakage[question], breakage["kind"], breakage["what"]
         if breakage["error"]:
             yield Case(package, kind, verdict["exit"] == 1, verdict, what, breakage["error"], whole["exit"] == 1)
         elif whole["exit"] == 0:

@@ -177,7 +177,7 @@ def test_the_binary_carries_no_search_path_and_no_cxx_library():
         ("help job", 0, "--template"),
         ("version", 0, "gpuready 0."),
         ("slurm-1.out", 2, "gpuready explain"),
-        ("--gpu a10O", 0, "The nearest name"),
+        ("--gpu a10O", 2, "The nearest name"),
         ("--gpu none --gpu a100", 2, "no other GPU"),
         ("--gpu a100 --driver 5500", 2, "no driver version"),
         ("--gpu a100 --require xpu", 1, "accelerator-required"),

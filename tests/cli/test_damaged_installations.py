@@ -22,6 +22,7 @@ def test_a_lost_package_fails_only_if_the_framework_needs_it(torch_env):
     torch_env.pure("sympy", "1.13")
     shutil.rmtree(torch_env.site / "sympy")
     assert check(torch_env.prefix, *A100).problems == ["warn package-incomplete"]
+    write(torch_env.site / "torch/__init__.py", "import sympy")
     torch_env.record("torch", "2.5.1", requires=["sympy"])
     assert check(torch_env.prefix, *A100).problems == ["fail package-incomplete"]
 

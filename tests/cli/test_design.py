@@ -17,7 +17,7 @@ MAY_USE = {
     "facts": ["base"],
     "binary": ["base", "facts"],
     "loader": ["base", "facts", "binary"],
-    "python": ["base", "facts", "shell"],
+    "python": ["base", "facts", "shell", "model"],
     "model": ["base", "script", "shell", "facts"],
     "collect": ["base", "facts", "model"],
     "judge": PURE,

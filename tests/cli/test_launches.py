@@ -21,6 +21,7 @@ def home(tmp_path_factory):
     home = tmp_path_factory.mktemp("home")
     for name, targets in ("good", "sm_80"), ("old", "sm_50"):
         Environment(home / name).torch(targets=targets)
+    Site(next((home / "good").glob("lib/*/site-packages"))).pure("vllm", "0.11")
     for name, targets in ("good_site", "sm_80"), ("old_site", "sm_50"):
         Site(home / name).torch(targets=targets)
     edited = Environment(home / "edited")

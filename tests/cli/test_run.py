@@ -21,7 +21,7 @@ def test_one_line_and_then_the_command(torch_env):
         "--",
         "python",
         "-c",
-        "import sys; print(sys.argv[1:]); exit(7)",
+        "import sys, torch; print(sys.argv[1:]); exit(7)",
         "-v",
         "--",
         "a b",

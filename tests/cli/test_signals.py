@@ -56,7 +56,7 @@ def submit_all(slurm, folder, *options):
             BINARY, "job", "--template", template, *request.split(), "-c1", "--mem=1G", *options, "--", *command
         )
         script = write(folder / f"{template}.sh", made.stdout)
-        assert slurm.report("check", script).problems == [], made.stderr
+        assert slurm.report("check", script).problems in ([], ["warn no-gpu-software"]), made.stderr
         if shutil.which("shellcheck"):
             assert subprocess.run(["shellcheck", script], capture_output=True, text=True).stdout == ""
         write(script, made.stdout.replace(str(BINARY.resolve()), str(folder / "check")))

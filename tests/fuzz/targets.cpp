@@ -22,8 +22,9 @@
 #include "probes/software/script/follower.hpp"
 #include "probes/software/wheel.hpp"
 #include "python/call.hpp"
-#include "python/imports.hpp"
+#include "python/program.hpp"
 #include "python/requirement.hpp"
+#include "python/statements.hpp"
 #include "render/json.hpp"
 #include "render/redaction.hpp"
 #include "render/text.hpp"
@@ -118,9 +119,11 @@ void script(std::string_view text) {
 }
 
 void python(std::string_view text) {
-  for (const auto& requirement : requirements_in(text)) static_cast<void>(requirement.allows("1.2.3"));
+  for (const auto& requirement : requirements_in(text))
+    static_cast<void>(requirement.allows("1.2.3") == requirement.applies(Version(3, 12)));
   Files files;
-  imports_of(files, text, "/proc/nonexistent");
+  static_cast<void>(is_balanced(text));
+  program_in(files, text, "/proc/nonexistent");
   Strings command;
   append(command, words(text));
   read_container_call(command);

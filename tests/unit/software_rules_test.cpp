@@ -58,11 +58,11 @@ TEST_CASE("the table of generations only informs") {
   CHECK(verdict(with_packages({torch()}), {}, "470").findings[0].code.text() == "driver-too-old");
 }
 
-TEST_CASE("an unknown driver or GPU is not checked, and never a pass") {
+TEST_CASE("an unknown driver or GPU is never a pass") {
   const auto report = verdict(with_packages({torch()}), {"a100"});
   CHECK(problems(report) == Strings{"driver-unknown"});
   CHECK(report.findings[0].summary.contains("525.60.13"));
-  CHECK(problems(verdict(with_packages({torch()}), {"z9000"}, "550")) == Strings{"gpu-unknown"});
+  CHECK(problems(verdict(with_packages({torch()}), {"z9000"}, "550")) == Strings{"input-unreadable"});
 }
 
 TEST_CASE("a newer CUDA minor than the driver's passes, with a note") {

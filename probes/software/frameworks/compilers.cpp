@@ -54,6 +54,13 @@ std::optional<Version> cupy_cuda(const Installation& installation, const Package
   return Version::parse(declared);
 }
 
+bool is_numba_for_gpu(const Installation& installation) {
+  if (const auto& program = installation.usage.program(); program && !program->sure.empty())
+    return std::ranges::any_of(
+        program->sure, [](const std::string& one) { return one.starts_with("numba.cuda") || one == "numba:cuda"; });
+  return !installation.usage.is_required("numba");
+}
+
 }  // namespace
 
 std::optional<Framework> read_cupy(const Installation& installation) {
@@ -104,7 +111,7 @@ std::optional<Framework> read_cupy(const Installation& installation) {
 std::optional<Framework> read_numba(const Installation& installation, bool stands_alone) {
   const auto folder = installation.inventory.installed_folder("numba", "numba");
   const bool has_cuda_package = installation.inventory.installed_folder("numba_cuda", "numba-cuda").has_value();
-  if (!folder || !(has_cuda_package || stands_alone)) return std::nullopt;
+  if (!folder || !(has_cuda_package || (stands_alone && is_numba_for_gpu(installation)))) return std::nullopt;
   // Numba's own modules are still checked like any others.
   Framework numba(installation, "numba", *folder, {"numba-cuda"});
   auto& package = numba.package;

@@ -161,7 +161,7 @@ void Framework::finish() {
           installation_->objects.may_hold(parent_of(native.path), name_of(native.path)))
         continue;
       if (package.absent_files.empty()) package.absent_from = distribution->pinned();
-      package.absent_files.push_back(native.path);
+      add_once(package.absent_files, native.path);
     }
   }
 }

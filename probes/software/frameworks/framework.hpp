@@ -2,6 +2,7 @@
 #pragma once
 
 #include "probes/software/components.hpp"
+#include "python/usage.hpp"
 
 namespace gpuready {
 
@@ -10,6 +11,7 @@ struct Installation {
   Objects& objects;
   const Interpreter& interpreter;
   const Inventory& inventory;
+  const Usage& usage;
   // As it is before the first import.
   const Process& python;
   // Where toolkits are usually installed.
@@ -87,7 +89,10 @@ std::optional<Framework> read_torch(const Installation& installation);
 std::optional<Framework> read_tensorflow(const Installation& installation);
 std::optional<Framework> read_jax(const Installation& installation);
 std::optional<Framework> read_cupy(const Installation& installation);
-// Numba is often there only for the CPU, so it counts where it has its CUDA package or stands alone.
+// Numba is often there only for the CPU, so it counts where it has its CUDA package, or stands alone for its own sake.
 std::optional<Framework> read_numba(const Installation& installation, bool stands_alone);
+
+// Of PyTorch and of the packages that compile for it as the job runs.
+std::vector<CompilerProblem> find_compiler_problems(const Installation& installation, const Package& torch);
 
 }  // namespace gpuready

@@ -34,7 +34,11 @@ void preload_wheels(const Installation& installation, Framework& torch, const st
 // What __init__.py does around libtorch_global_deps.so differs in nearly every release, so it is read from there.
 void load_global_dependencies(const Installation& installation, Framework& torch, std::string_view source) {
   const auto path = torch.package.location + "/lib/libtorch_global_deps.so";
-  if (!installation.files().exists(path) || !installation.can_load()) return;
+  const bool exists = installation.files().exists(path);
+  // In conda's builds it is a link into the environment's lib.
+  if (!exists && !installation.files().glob(parent_of(path), "libtorch_global_deps.so*").empty())
+    torch.package.absent_files.push_back(path);
+  if (!exists || !installation.can_load()) return;
   const auto start = std::min({source.find("def _preload_cuda"), source.find("def _load_global_deps"), source.size()});
   const auto functions = before(source.substr(start), "\nif (USE_RTLD_GLOBAL");
   if (!torch.process.try_open(path, Visibility::global)) {
@@ -84,18 +88,6 @@ void add_rocblas_data(const Installation& installation, Package& torch) {
     add_once(bundle.architectures, "gfx" + std::string(words(after(name_of(path), "gfx"), ".-_").at(0)));
   }
   if (!bundle.architectures.empty()) torch.files.push_back({.path = folder, .code = {.bundles = {bundle}}});
-}
-
-// Triton takes CC, then gcc, then clang.
-bool lacks_c_compiler(const Installation& installation, const Package& torch) {
-  if (torch.backend == backend::cpu || Version::parse(torch.version) < Version(2) ||
-      !installation.inventory.package_folder("triton"))
-    return false;
-  const auto chosen = words(installation.variable("CC"));
-  return std::ranges::none_of(
-      chosen.empty() ? words("gcc clang") : std::vector{chosen.front()}, [&](std::string_view name) {
-        return installation.files().find_program(name, formatted("{}:.", installation.variable("PATH"))).has_value();
-      });
 }
 
 }  // namespace
@@ -163,7 +155,7 @@ std::optional<Framework> read_torch(const Installation& installation) {
   load(installation, torch);
   if (package.runs_on(backend::xpu)) load_level_zero(torch);
   torch.finish();
-  package.lacks_c_compiler = lacks_c_compiler(installation, package);
+  package.compiler_problems = find_compiler_problems(installation, package);
   if (package.backend == backend::rocm) add_rocblas_data(installation, package);
   const auto main_library = package.location + "/lib/libtorch_cuda.so";
   if (package.backend == backend::cuda && package.files.empty() && !installation.files().exists(main_library)) {

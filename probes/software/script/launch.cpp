@@ -8,7 +8,7 @@
 #include "probes/software/script/container.hpp"
 #include "probes/software/script/setup.hpp"
 #include "python/call.hpp"
-#include "python/imports.hpp"
+#include "python/program.hpp"
 #include "shell/containers.hpp"
 
 namespace gpuready {
@@ -63,7 +63,20 @@ bool may_be_another(const Walk& walk, const std::string& name) {
          !walk.files.find_program(name, known_entries(path.substr(0, path.find(differing_mark))));
 }
 
-void launch_program(Walk& walk, const std::string& typed) {
+Program program_started(Walk& walk, const std::string& path, Words words) {
+  const auto call = python_call_of(walk.files, path, mapped(words, &ShellWord::text));
+  const auto folder = walk.setting.locate(".");
+  if (!folder || !is_known(call.source) || walk.may_have_made(path_in(*folder, call.source), walk.made_files))
+    return {.is_dynamic = true};
+  auto program = program_called(walk.files, call, *folder).program;
+  // The job may add what is missing now.
+  if (walk.facts.is_uncertain || !is_known(walk.setting.variables["PYTHONPATH"]) || !walk.changed_environments.empty())
+    program.leading.clear();
+  return program;
+}
+
+void launch_program(Walk& walk, Words words) {
+  const auto& typed = words.front().text;
   const auto& shell = walk.shell;
   const bool has_path = typed.contains('/');
 
@@ -74,9 +87,9 @@ void launch_program(Walk& walk, const std::string& typed) {
   const auto path = has_path ? walk.setting.locate(typed) : walk.files.find_program(typed, walk.setting.path());
   const bool exists = path && walk.files.exists(*path);
   const auto started = exists ? classify_program(walk.files, *path, walk.setting.known_variables()) : StartedProgram{};
-  const bool is_inherited =
-      exists ? started.kind == ProgramKind::python && contains(words(shell.doubted_path, ":"), parent_of(*path))
-             : typed.starts_with("python");
+  const bool is_inherited = exists ? started.kind == ProgramKind::python &&
+                                         contains(gpuready::words(shell.doubted_path, ":"), parent_of(*path))
+                                   : typed.starts_with("python");
   if (is_inherited && !has_path && !shell.python_doubt.empty()) {
     walk.starts_other_software = true;
     return walk.note({.what = formatted("starts {}, and {}", shell_word(typed), shell.python_doubt),
@@ -93,7 +106,9 @@ void launch_program(Walk& walk, const std::string& typed) {
         {.what = formatted("starts {}, which was not found here", shell_word(typed)), .fix = unless_on_nodes});
   if (started.kind == ProgramKind::script)
     walk.note({.what = formatted("starts {}, whose own steps are not followed", shell_word(typed))});
-  if (started.kind != ProgramKind::system && !started.target.empty()) add_launch(walk, started.target);
+  if (started.kind == ProgramKind::system || started.target.empty()) return;
+  add_launch(walk, started.target,
+             started.kind == ProgramKind::python ? std::optional(program_started(walk, *path, words)) : std::nullopt);
 }
 
 // The command inside, or nothing.
@@ -165,7 +180,7 @@ bool changes_environment(std::string_view name, Words words) {
 bool only_asks_python(Files& files, Words words) {
   const auto call = read_python_call(mapped(words.subspan(1), &ShellWord::text));
   if (call.kind != PythonSource::code || !is_known(call.source)) return false;
-  auto imports = imports_of(files, call.source, "");
+  auto imports = program_in(files, call.source, "");
   append(imports.sure, imports.possible);
   return !imports.sure.empty() && std::ranges::all_of(imports.sure, [](const std::string& import) {
     return is_among(top_module(import), "sys os platform site sysconfig socket time datetime json random");
@@ -186,13 +201,13 @@ void launch_known(Walk& walk, Words words) {
     walk.note({.what = formatted("leaves it to {} to start a shell, which is not followed", shell_word(typed))});
   } else if (!name.starts_with("pip") && !(words.size() > 2 && words[2].text == "pip")) {
     if (name.starts_with("python") || is_among(name, "torchrun accelerate deepspeed")) look_for_source(walk, words);
-    launch_program(walk, typed);
+    launch_program(walk, words);
   }
 }
 
 }  // namespace
 
-void add_launch(Walk& walk, const std::string& target) {
+void add_launch(Walk& walk, const std::string& target, const std::optional<Program>& program) {
   auto& launches = walk.facts.launches;
   SoftwareStart start{.variables = walk.setting.known_variables(), .line = walk.line};
   // A loop over masks or ranks starts the same software each time.
@@ -203,7 +218,17 @@ void add_launch(Walk& walk, const std::string& target) {
   });
   if (same != launches.end()) {
     start.targets = same->targets;
+    start.programs = same->programs;
     launches.erase(same);
+  }
+  // Once one program there is unknown, everything is in use.
+  const auto is_unknown = [](const Program& one) {
+    return one.is_dynamic && one.sure.empty() && one.possible.empty() && one.doubt.empty();
+  };
+  if (!program || is_unknown(*program)) {
+    start.programs.erase(target);
+  } else if (!contains(start.targets, target) || start.programs.contains(target)) {
+    add_program(start.programs[target], *program);
   }
   add_once(start.targets, target);
   if (has_room(walk)) launches.push_back(std::move(start));

@@ -8,6 +8,6 @@ namespace gpuready {
 // Makes the command's own changes to `walk.shell`, which the caller restores.
 void launch(Walk& walk, Evaluator& evaluator, const Strings& command);
 
-void add_launch(Walk& walk, const std::string& target);
+void add_launch(Walk& walk, const std::string& target, const std::optional<Program>& program = std::nullopt);
 
 }  // namespace gpuready
