@@ -102,7 +102,9 @@ class Extension {
         if (!is_text) failures_.push_back({path, {.fault = LoadFault::damaged, .requester = path, .need = reason}});
       } else if (!is_nvidia_library(name_of(path)) && object.linkage && object.elf.header.e_machine != EM_CUDA) {
         if (!framework_linked_by(object).empty()) package_.extends = framework_linked_by(object);
-        if (is_module(path) || object.has_device_code() || !framework_linked_by(object).empty()) roots_.push_back(path);
+        if (is_module(path) || object.has_device_code() || object.needs("libcuda.so") ||
+            !framework_linked_by(object).empty())
+          roots_.push_back(path);
       }
     }
     // A package with no module and one library opens that through ctypes, as LightGBM does.

@@ -21,8 +21,9 @@ bool is_preloaded(const Installation& installation, const Distribution& user, co
   if (!owner.name.starts_with("nvidia-")) return chain.contains(owner.name);
   chain.insert(user.name);
   const std::string stem(before(library, "."));
-  const Strings signs{
-      stem, "load_nvidia_dynamic_lib", "\"nvidia\"", "'nvidia'", "\"nvidia.", "'nvidia.", "nvidia/", "import nvidia"};
+  const Strings signs{stem,         "RTLD_GLOBAL",  "preload",   "load_nvidia_dynamic_lib",
+                      "\"nvidia\"", "'nvidia'",     "\"nvidia.", "'nvidia.",
+                      "nvidia/",    "import nvidia"};
   return std::ranges::any_of(chain, [&](const std::string& name) {
     const auto* link = inventory.distribution(name);
     return link != nullptr && !link->natives.empty() && link->folder != nullptr &&

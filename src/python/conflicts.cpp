@@ -58,7 +58,7 @@ std::string_view without_gpu_mark(std::string_view name) {
 void add_cpu_twins(const Inventory& inventory, std::vector<Overlap>& overlaps) {
   for (const auto& gpu : inventory.distributions()) {
     const std::string base(without_gpu_mark(gpu.name));
-    for (const auto& name : base.empty() ? Strings{} : Strings{base, base + "-cpu"}) {
+    for (const auto& name : base.empty() ? Strings{gpu.name + "-cpu"} : Strings{base, base + "-cpu"}) {
       const auto* cpu = inventory.distribution(name);
       if (cpu == nullptr || cpu->folder != gpu.folder || cpu->natives.empty()) continue;
       const auto shared = std::ranges::find_first_of(gpu.packages, cpu->packages);

@@ -325,13 +325,10 @@ std::optional<MissingModule> Usage::first_missing(const Distribution& distributi
       return true;
     }
     if (!is_missing(top)) return false;
-    const auto* known = find_by(
-        unmet, true, [&](const Requirement* one) { return provides(*one, inventory_->distribution(one->name), top); });
-    if (known != nullptr || !is_redirected)
-      missing = described(top, import.importer,
-                          known != nullptr    ? *known
-                          : unmet.size() == 1 ? unmet.front()
-                                              : nullptr);
+    const auto* known = find_by(inventory_->requirements(distribution), true, [&](const Requirement& one) {
+      return provides(one, inventory_->distribution(one.name), top);
+    });
+    if (known != nullptr || !is_redirected) missing = described(top, import.importer, known);
     return missing.has_value();
   });
   return missing;

@@ -151,18 +151,22 @@ def test_deep_tries_any_sure_import(env, ask):
     assert "no licence" in ask("import moody", "--deep").text("framework-failed")
 
 
-def test_a_cpu_twin_fails_and_the_fix_keeps_the_gpu_build(env):
+@pytest.mark.parametrize("name", ["search-gpu", "search"])
+def test_a_cpu_twin_fails_and_the_fix_keeps_the_gpu_build(env, name):
     env.module("search.gpu", code=container("sm_80"))
-    env.record("search-gpu", "1.0", "search")
+    env.record(name, "1.0", "search")
     write(env.site / "search/__init__.py", "# for the CPU")
     cpu = env.module("search.cpu")
     env.record("search-cpu", "2.0", "search/__init__.py", str(cpu.relative_to(env.site)))
     report = check(env.prefix, *A100)
     assert report.problems == ["fail wheels-overlap"]
-    assert report["wheels-overlap"]["fixes"][0].endswith("search-gpu==1.0")
+    assert report["wheels-overlap"]["fixes"][0].endswith(f" {name}==1.0")
 
 
-@pytest.mark.parametrize(("source", "problems"), [("", ["fail library-missing"]), ("CDLL('libnvrtc.so.12')", [])])
+@pytest.mark.parametrize(
+    ("source", "problems"),
+    [("", ["fail library-missing"]), ("CDLL('libnvrtc.so.12')", []), ("CDLL(path, RTLD_GLOBAL)", [])],
+)
 def test_a_preload_needs_a_sign(env, source, problems):
     env.module("ops.core", needs=[env.nvidia("cuda_nvrtc", "libnvrtc.so.12")], code=container("sm_80"))
     write(env.site / "ops/__init__.py", source + "\nfrom . import core")
