@@ -199,13 +199,15 @@ struct Program {
   Strings possible;
   // The top-level modules of the sure ones that come before any line that may add to the import path.
   Strings leading;
+  // Those that a folder or a compiled module beside it may supply, where the environment does not.
+  Strings local;
   // What it is sure to have compiled: "torch.compile", "triton.jit", "cpp_extension", "cuda_extension".
   Strings compiles;
   // It also runs code that its text does not name.
   bool is_dynamic = false;
   // Why its imports are unknown, if it could not be read for a reason of its own.
   std::string doubt;
-  GPUREADY_FIELDS(sure, possible, leading, compiles, is_dynamic, doubt)
+  GPUREADY_FIELDS(sure, possible, leading, local, compiles, is_dynamic, doubt)
 };
 
 struct BadPath {

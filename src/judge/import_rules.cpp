@@ -100,7 +100,11 @@ void judge_imports(const Context& context, Findings& findings) {
                           .summary = "the program's imports were not checked: " + software->program->doubt,
                           .evidence = {"Everything in its environment was judged instead."}});
     }
-    if (std::ranges::none_of(software->packages, is_gpu_software))
+    // What is missing may be the GPU software, or import it.
+    const bool is_told = software->environment &&
+                         contains(software->environment->missing_modules, "", &MissingModule::needed_by) &&
+                         !context.question.is_gate();
+    if (!is_told && std::ranges::none_of(software->packages, is_gpu_software))
       findings.push_back(judge_lack_of_gpu_software(context, *software));
   }
 }

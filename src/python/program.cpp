@@ -24,6 +24,12 @@ bool is_own_module(Files& files, const std::string& folder, std::string_view top
                              files.is_regular(formatted("{}/{}/__init__.py", folder, top)));
 }
 
+// A folder without __init__.py counts only where no installed package has its name.
+bool may_be_own_module(Files& files, const std::string& folder, std::string_view top) {
+  return !folder.empty() &&
+         (files.is_folder(path_in(folder, top)) || !files.glob(folder, formatted("{}.*so", top)).empty());
+}
+
 void add_import(const Statement& statement, bool is_leading, Program& program) {
   if (program.sure.size() >= most_imports) return;
   if (is_leading) add_once(program.leading, before(statement.module, "."));
@@ -76,7 +82,11 @@ Program program_in(Files& files, std::string_view source, const std::string& fol
     const auto& statement = import.statement;
     is_redirected = is_redirected || (statement.module.empty() && !statement.ends_lead);
     is_leading = is_leading && !statement.module.empty();
-    if (statement.module.empty() || statement.module.starts_with('.') || !import.stems.empty()) return;
+    if (statement.module.empty() || statement.module.starts_with('.') ||
+        is_own_module(files, folder, before(statement.module, ".")))
+      return;
+    if (!import.stems.empty() && program.local.size() < most_imports)
+      add_once(program.local, before(statement.module, "."));
     if (import.is_sure && !is_redirected) return add_import(statement, is_leading, program);
     if (program.possible.size() < most_imports) add_once(program.possible, before(statement.module, "."));
   };
@@ -94,17 +104,15 @@ Program program_in(Files& files, std::string_view source, const std::string& fol
       add_once(program.compiles, "cuda_extension");
   };
   ImportFollower follower(
-      files, {.holder_of = [&](std::string_view top) { return is_own_module(files, folder, top) ? folder : ""; },
+      files, {.holder_of =
+                  [&](std::string_view top) {
+                    return is_own_module(files, folder, top) || may_be_own_module(files, folder, top) ? folder : "";
+                  },
               .visit = visit,
               .read = read,
               .most_sources = most_own_sources});
   follower.follow(source, path_in(folder, "__main__.py"));
   program.is_dynamic = program.is_dynamic || is_redirected || follower.has_stopped();
-  // A folder without __init__.py can be imported too, and its modules were not followed.
-  const auto is_folder_here = [&](std::string_view top) {
-    return !folder.empty() && files.is_folder(path_in(folder, top));
-  };
-  if (std::erase_if(program.leading, is_folder_here) > 0) program.is_dynamic = true;
   return program;
 }
 
@@ -145,7 +153,7 @@ CalledProgram program_called(Files& files, const PythonCall& call, const std::st
   if (call.kind == PythonSource::module) {
     // To import the module itself would be to run it, so only one of the user's own is looked into.
     const auto top = before(call.source, ".");
-    is_tool = !is_own_module(files, folder, top);
+    is_tool = !is_own_module(files, folder, top) && !(may_be_own_module(files, folder, top) && call.source != top);
     program = program_in(
         files, is_tool ? formatted("import {}\n", top) : formatted("import {}.__main__\n", call.source), folder);
   }
@@ -154,11 +162,13 @@ CalledProgram program_called(Files& files, const PythonCall& call, const std::st
   } else if (is_tool) {
     program.is_dynamic = true;
   }
+  Strings doubted;
   // Some launchers add the current folder to the import path.
-  if (has_own_folder)
-    std::erase_if(program.leading, [&](const std::string& top) {
-      return files.exists(path_in(current_folder, top)) || is_own_module(files, current_folder, top);
-    });
+  for (const auto& top : has_own_folder ? program.leading : Strings{}) {
+    if (is_own_module(files, current_folder, top) || may_be_own_module(files, current_folder, top))
+      add_once(is_tool ? program.local : doubted, top);
+  }
+  std::erase_if(program.leading, [&](const std::string& top) { return contains(doubted, top); });
   return called;
 }
 
@@ -176,7 +186,7 @@ PythonCall python_call_of(Files& files, const std::string& program, const String
 }
 
 void add_program(Program& all, const Program& more) {
-  for (const auto list : {&Program::sure, &Program::possible, &Program::leading, &Program::compiles}) {
+  for (const auto list : {&Program::sure, &Program::possible, &Program::leading, &Program::local, &Program::compiles}) {
     for (const auto& item : more.*list) add_once(all.*list, item);
   }
   all.is_dynamic = all.is_dynamic || more.is_dynamic;

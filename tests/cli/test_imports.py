@@ -24,9 +24,9 @@ def ask(env, folder):
     return checked
 
 
-def job(env, folder, source):
+def job(env, folder, source, command="python train.py"):
     write(folder / "train.py", source)
-    text = f"#!/bin/bash\n#SBATCH --gres=gpu:1 -t 5\nsource {env.prefix}/bin/activate\npython train.py\n"
+    text = f"#!/bin/bash\n#SBATCH --gres=gpu:1 -t 5\nsource {env.prefix}/bin/activate\n{command}\n"
     report = check(write(folder / "job.sh", text), *A100, cwd=folder)
     return [problem for problem in report.problems if "cluster-unknown" not in problem]
 
@@ -55,6 +55,33 @@ def test_a_framework_counts_as_far_as_it_is_imported(env, folder, source, expect
     env.extension("kernels", "sm_80")
     write(folder / "helper.py", "import torch")
     assert job(env, folder, source) == [expected]
+
+
+@pytest.mark.parametrize(
+    ("command", "expected"),
+    [
+        ("cd project; PYTHONPATH=src python scripts/uses_library.py", "fail arch-not-built"),
+        ("python project/uses_folder.py", "fail arch-not-built"),
+        ("cd project; python -m utils.io", "fail arch-not-built"),
+        ("python project/uses_compiled.py", "fail arch-not-built"),
+        ("python train.py; python train.py", "warn no-gpu-software"),
+        ("if grep -q x /etc/site; then python project/uses_folder.py; fi", "warn arch-not-built"),
+        ("python project/scripts/uses_library.py", "fail module-missing"),
+    ],
+)
+def test_projects_as_people_lay_them_out(env, folder, command, expected):
+    env.torch(targets="sm_50")
+    sources = {
+        "src/library/__init__.py": "import torch",
+        "scripts/uses_library.py": "import library",
+        "utils/io.py": "import torch",
+        "uses_folder.py": "from utils.io import load",
+        "fast.abi3.so": "",
+        "uses_compiled.py": "import fast, torch",
+    }
+    for name, text in sources.items():
+        write(folder / "project" / name, text)
+    assert job(env, folder, "import os", command) == [expected]
 
 
 def test_a_forgotten_activation_names_the_environment(env, folder, ask):

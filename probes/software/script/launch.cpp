@@ -66,13 +66,16 @@ bool may_be_another(const Walk& walk, const std::string& name) {
 Program program_started(Walk& walk, const std::string& path, Words words) {
   const auto call = python_call_of(walk.files, path, mapped(words, &ShellWord::text));
   const auto folder = walk.setting.locate(".");
-  if (!folder || !is_known(call.source) || walk.may_have_made(path_in(*folder, call.source), walk.made_files))
-    return {.is_dynamic = true};
+  if (!folder || !is_known(call.source) || contains(walk.made_files, name_of(call.source))) return {.is_dynamic = true};
   auto program = program_called(walk.files, call, *folder).program;
   // The job may add what is missing now.
   if (walk.facts.is_uncertain || !is_known(walk.setting.variables["PYTHONPATH"]) || !walk.changed_environments.empty())
     program.leading.clear();
-  return program;
+  if (walk.is_sure) return program;
+  // Only the job can tell whether this line runs.
+  Program doubtful{.possible = program.possible, .is_dynamic = program.is_dynamic, .doubt = program.doubt};
+  for (const auto& import : program.sure) add_once(doubtful.possible, top_module(import));
+  return doubtful;
 }
 
 void launch_program(Walk& walk, Words words) {
@@ -172,7 +175,7 @@ bool may_be_secret(const Walk& walk, const ShellNode& command, const std::string
 bool changes_environment(std::string_view name, Words words) {
   const auto has_word = [&](const char* word) { return contains(words, word, &ShellWord::text); };
   if (name.starts_with("pip") || has_word("pip")) return has_word("install");
-  return name == "virtualenv" || has_word("venv") ||
+  return name == "virtualenv" || has_word("setup.py") || has_word("venv") ||
          (is_among(name, "uv pixi poetry pdm") && (has_word("sync") || has_word("install") || has_word("add")));
 }
 
@@ -210,6 +213,16 @@ void launch_known(Walk& walk, Words words) {
 void add_launch(Walk& walk, const std::string& target, const std::optional<Program>& program) {
   auto& launches = walk.facts.launches;
   SoftwareStart start{.variables = walk.setting.known_variables(), .line = walk.line};
+  // The job may have changed its folder.
+  if (start.variables.has("PYTHONPATH") && walk.setting.locate(".").transform([&](const auto& path) {
+        return walk.files.real_path(path);
+      }) != walk.files.real_path(".")) {
+    const auto located = [&](std::string_view entry) {
+      return walk.setting.locate(std::string(entry)).value_or(std::string(entry));
+    };
+    start.variables.values["PYTHONPATH"] =
+        join(mapped(gpuready::words(start.variables["PYTHONPATH"], ":"), located), ":");
+  }
   // A loop over masks or ranks starts the same software each time.
   const auto same = std::ranges::find_if(launches, [&](const SoftwareStart& one) {
     return one.container.empty() &&
