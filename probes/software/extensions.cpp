@@ -4,6 +4,7 @@
 #include "base/parallel.hpp"
 #include "base/paths.hpp"
 #include "facts/components.hpp"
+#include "facts/launch.hpp"
 #include "model/package_notes.hpp"
 #include "probes/software/numpy_abi.hpp"
 #include "probes/software/opened_libraries.hpp"
@@ -45,7 +46,7 @@ class Extension {
     // Many requirements are for features that a program never touches.
     if ((!package_.problems.empty() || !package_.absent_files.empty() || !package_.numpy1_module.empty()) &&
         !installation_->usage.is_imported(*distribution_) &&
-        (package_.absent_files.empty() || !installation_->usage.is_required_by_native_code(*distribution_)))
+        (package_.absent_files.empty() || !installation_->usage.is_required_directly(*distribution_)))
       package_.use = Use::possibly;
     if (!package_.backend && package_.files.empty() && package_.problems.empty() && package_.absent_files.empty() &&
         package_.absent_variant.empty() && package_.numpy1_module.empty() && package_.compiles == RuntimeCode::none &&
@@ -225,6 +226,26 @@ class Extension {
     }
   }
 
+  // The program has loaded that framework's libraries before it names this package.
+  [[nodiscard]] bool is_imported_first(const Framework& framework) const {
+    const auto& program = installation_->usage.program();
+    if (!program || !framework.imports()) return false;
+    const auto place_of = [&](const Strings& tops) {
+      return std::ranges::find_if(program->sure,
+                                  [&](const std::string& one) { return contains(tops, top_module(one)); });
+    };
+    return place_of({framework.package.name}) < place_of(distribution_->tops);
+  }
+
+  // Where no program tells the order of imports, a framework may well come first and bring what is missing.
+  void note_supplier() {
+    for (const auto& framework : installation_->usage.program() ? std::span<const Framework>{} : *frameworks_) {
+      auto process = framework.process;
+      if (framework.imports() && open_roots(process).empty())
+        package_.problems.front().only_without = framework.package.name;
+    }
+  }
+
   void load() {
     const auto* base = framework_named(package_.extends);
     if (base != nullptr && (!base->imports() || !base->package.absent_files.empty())) {
@@ -240,7 +261,9 @@ class Extension {
     auto failures = open_roots(process);
     // A package that requires a framework imports it first, and so gets its CUDA libraries.
     for (const auto& framework : *frameworks_) {
-      if (base != nullptr || failures.empty() || !depends_on(framework.package.distribution)) continue;
+      if (base != nullptr || failures.empty() ||
+          !(depends_on(framework.package.distribution) || is_imported_first(framework)))
+        continue;
       base = &framework;
       process = framework.process;
       failures = open_roots(process);
@@ -248,6 +271,7 @@ class Extension {
     append(failures, failures_);
     const auto fatal = essential(failures);
     if (!fatal.empty()) package_.problems.push_back(fatal.front().second);
+    if (!fatal.empty() && base == nullptr && failures_.empty()) note_supplier();
     if (fatal.empty() && base == nullptr) try_after_frameworks(process);
     for (auto [root, problem] : failures) {
       // No healthy package has a damaged file, whatever may load it.
@@ -293,7 +317,7 @@ class Extension {
         package_.source = {"-e", project};
     }
     // conda's recipes delete files that RECORD still lists.
-    if (package_.installer == Installer::conda) package_.absent_files.clear();
+    if (package_.installer == Installer::conda && !is_purged(*distribution_)) package_.absent_files.clear();
     if (!roots_.empty()) package_.machine = installation_->objects.get(roots_.front()).elf.machine();
     if (package_.name.starts_with("torch")) {
       package_.version = python_string(installation_->files().text(package_.location + "/version.py"), "__version__")

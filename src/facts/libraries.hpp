@@ -47,12 +47,14 @@ struct LoadProblem {
   Strings searched;
   // It fails only if this package is imported first.
   std::string only_after;
+  // The framework whose import, before this one, would mend it.
+  std::string only_without;
   // The import works; only the GPU is lost.
   bool costs_only_gpu = false;
   // Nothing is known to load the file.
   bool may_be_unused = false;
   GPUREADY_FIELDS(fault, requester, need, more, provider, provider_has, better_copy, installed_by, searched, only_after,
-                  costs_only_gpu, may_be_unused)
+                  only_without, costs_only_gpu, may_be_unused)
 };
 
 }  // namespace gpuready

@@ -226,6 +226,13 @@ Finding judge_problem(const Subject& subject, const LoadProblem& problem) {
     finding.status = Status::warn;
     finding.evidence.push_back(formatted("A plain import of {} is not known to load it.", subject.package.name));
   }
+  if (!problem.only_without.empty()) {
+    finding.code = "import-order";
+    finding.status = Status::warn;
+    finding.summary = formatted("{} fails unless {} is imported before it", subject.package.name, problem.only_without);
+    finding.fixes.insert(finding.fixes.begin(),
+                         advice(formatted("Import {} before {}.", problem.only_without, subject.package.name)));
+  }
   if (!problem.only_after.empty()) {
     finding.code = "import-order";
     finding.status = Status::warn;

@@ -267,4 +267,18 @@ std::vector<std::pair<const Distribution*, const NativeFile*>> Inventory::native
   return found;
 }
 
+bool Inventory::has_lost_sources(const Distribution& distribution) const {
+  constexpr int most_files = 5;
+  const auto record = files_->text(path_in(distribution.metadata, "RECORD"));
+  int lost = 0;
+  for (std::string_view rest = record; !rest.empty() && lost < most_files;) {
+    const auto [path, line] = take_record_line(rest);
+    // A shared folder's own __init__.py may be another's too.
+    if (!path.ends_with(".py") || std::ranges::count(path, '/') < 2) continue;
+    if (files_->exists(path_in(distribution.folder->path, path))) return false;
+    ++lost;
+  }
+  return lost > 0;
+}
+
 }  // namespace gpuready

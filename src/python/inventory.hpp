@@ -67,6 +67,8 @@ class Inventory {
   [[nodiscard]] std::vector<const Distribution*> providers_of(std::string_view top) const;
   // How many of its first Python files are not as it installed them.
   [[nodiscard]] int changed_files(const Distribution& distribution) const;
+  // Its first Python files are all gone.
+  [[nodiscard]] bool has_lost_sources(const Distribution& distribution) const;
   // The native files with that file name, and who installed each.
   [[nodiscard]] std::vector<std::pair<const Distribution*, const NativeFile*>> natives_named(
       std::string_view name) const;

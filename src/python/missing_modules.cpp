@@ -49,6 +49,7 @@ bool Usage::lacks_part(const Requirement& requirement) const {
   if (top == requirement.name ||
       (installed != nullptr && (installed->tops != Strings{std::string(top)} || !installed->packages.empty())))
     return false;
+  if (installed != nullptr) return inventory_->has_lost_sources(*installed);
   std::string part(after(requirement.name, "-"));
   std::ranges::replace(part, '-', '_');
   const auto may_have_it = [&](const ImportFolder& folder) {
@@ -63,7 +64,8 @@ bool Usage::lacks_part(const Requirement& requirement) const {
 
 bool Usage::is_unmet(const Requirement& requirement) const {
   // These hold libraries, which the loader's model misses where they are needed, or are for compiling.
-  if (is_among(before(requirement.name, "-"), "nvidia triton intel mkl")) return false;
+  if (is_among(before(requirement.name, "-"), "nvidia triton intel mkl") && notes_on(requirement.name).modules.empty())
+    return false;
   if (const auto* installed = inventory_->distribution(requirement.name))
     return is_purged(*installed) || lacks_part(requirement);
   auto modules = notes_on(requirement.name).modules;
@@ -98,7 +100,9 @@ std::optional<MissingModule> Usage::first_missing(const Distribution& distributi
     is_redirected = is_redirected || (import.statement.module.empty() && !import.statement.ends_lead);
     const auto holder = before(relative_to(import.importer, own_folder), "/");
     if (top.empty() || !contains(distribution.tops, holder)) return false;
-    const auto dotted = formatted("{}.{}", top, before(after(import.statement.module, "."), "."));
+    const auto& [module, names, is_sure, ends_lead] = import.statement;
+    const auto dotted =
+        formatted("{}.{}", top, module == top && !names.empty() ? names.front() : before(after(module, "."), "."));
     if (const auto* part = find_by(unmet, canonical_name(dotted), &Requirement::name);
         part != nullptr && lacks_part(**part)) {
       missing = described(dotted, import.importer, *part);

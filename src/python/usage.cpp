@@ -181,11 +181,10 @@ std::set<std::string> Usage::required_by(const Distribution& distribution) const
   return names;
 }
 
-bool Usage::is_required_by_native_code(const Distribution& distribution) const {
+bool Usage::is_required_directly(const Distribution& distribution) const {
   return std::ranges::any_of(named_, [&](const std::string& name) {
     const auto* named = inventory_->distribution(name);
-    return named != nullptr && !named->natives.empty() &&
-           contains(plain_requirements(*named), distribution.name, &Requirement::name);
+    return named != nullptr && contains(plain_requirements(*named), distribution.name, &Requirement::name);
   });
 }
 

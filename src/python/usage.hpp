@@ -25,8 +25,8 @@ class Usage {
   [[nodiscard]] bool is_required(const std::string& name) const { return required_.contains(name); }
   // Whether the source shows that a package which is only required is really imported.
   [[nodiscard]] bool is_imported(const Distribution& distribution) const;
-  // A package that the program names requires it, and has compiled modules, whose imports cannot be read.
-  [[nodiscard]] bool is_required_by_native_code(const Distribution& distribution) const;
+  // By a package that the program names.
+  [[nodiscard]] bool is_required_directly(const Distribution& distribution) const;
   // Those that it requires, and so on, without itself.
   [[nodiscard]] std::set<std::string> required_by(const Distribution& distribution) const;
   [[nodiscard]] std::vector<MissingModule> missing_modules() const;

@@ -147,7 +147,7 @@ def test_a_requirement_fails_only_if_it_is_imported(env, ask, how, source):
 
 def test_requirements_that_share_a_folder(env):
     for part in "api_core", "auth":
-        write(env.site / f"cloud/{part}/__init__.py")
+        write(env.site / f"cloud/{part}/inner/__init__.py", "# It has no __init__.py of its own.")
         env.record(f"cloud-{part}", "1.0", f"cloud/{part}")
     env.pure("top", "1.0", requires=["cloud-api-core"])
     write(env.site / "top/__init__.py", "import cloud.api_core")
@@ -199,6 +199,15 @@ def test_a_preload_needs_a_sign(env, source, problems):
     write(env.site / "ops/__init__.py", source + "\nfrom . import core")
     env.record("ops", "1.0", requires=["nvidia-cuda-nvrtc-cu12"])
     assert check(env.prefix, *A100).problems == problems
+
+
+def test_a_framework_that_comes_first_brings_the_library(torch_env, ask):
+    runtime = torch_env.site / "nvidia/cuda_runtime/lib/libcudart.so.12"
+    torch_env.module("ops.core", needs=[runtime], code=container("sm_80"))
+    torch_env.record("ops", "1.0")
+    assert check(torch_env.prefix, *A100).problems == ["warn import-order"]
+    assert ask("import torch, ops").problems == []
+    assert ask("import ops, torch").problems == ["fail library-missing"]
 
 
 def opener(name):
