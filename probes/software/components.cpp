@@ -192,8 +192,9 @@ void add_linked_kernels(const Process& process, std::size_t first, Package& pack
     const auto& name = loaded.choice.name;
     if (loaded.object == nullptr || !loaded.object->has_device_code() || component_kind(name) != nullptr) continue;
     const auto path = tidy_path(loaded.choice.path);
-    if (contains(package.files, path, &CodeFile::path) ||
-        notes_on(canonical_name(before(name_of(name), "."))).has_optional_kernels)
+    // NPP's dozen libraries each serve a few image operations.
+    if (contains(package.files, path, &CodeFile::path) || name.starts_with("libnpp") ||
+        notes_on(canonical_name(words(name_of(name), ".-").front())).has_optional_kernels)
       continue;
     if (is_nvidia_library(name_of(name))) {
       package.components.push_back({.id = "other", .file = loaded.choice, .files = {{.path = path}}});

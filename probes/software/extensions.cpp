@@ -167,6 +167,7 @@ class Extension {
         distribution_->folder != nullptr ? distribution_->folder->path : parent_of(parent_of(root));
     const auto path = relative_to(root, packages_folder);
     if (!is_module(root) || path.starts_with('/')) return Reached::never;
+    if (contains(notes_on(distribution_->name).optional_modules, stem_of(root))) return Reached::possibly;
     // NumPy imports its core under a condition that is false only while it is being built.
     if (!path.contains('/') || stem_of(root) == "_multiarray_umath") return Reached::surely;
     const auto top = path_in(packages_folder, before(path, "/"));

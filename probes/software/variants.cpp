@@ -50,8 +50,12 @@ Strings files_in_use(const Installation& installation, const Distribution& distr
   if (distribution.name == "bitsandbytes") return bitsandbytes_file(installation, paths, cuda, package);
   // The toolkit's libraries and Triton's back ends are judged where something loads them.
   if (distribution.name.starts_with("nvidia-") || distribution.name.contains("triton")) {
-    const auto is_module = [](const std::string& path) {
-      return path.contains(".cpython-") || path.contains(".abi3.") || path.ends_with("/_C/libtriton.so");
+    // PyTorch imports Triton's large module only to compile.
+    const bool is_own_choice =
+        installation.usage.is_named(distribution.name) || !installation.usage.is_required(distribution.name);
+    const auto is_module = [&](const std::string& path) {
+      return path.contains(".cpython-") || path.contains(".abi3.") ||
+             (path.ends_with("/_C/libtriton.so") && (is_own_choice || !installation.files().exists(path)));
     };
     if (distribution.name.contains("triton") || std::ranges::none_of(paths, is_module))
       std::erase_if(paths, std::not_fn(is_module));

@@ -42,6 +42,7 @@ struct PackageNotes {
   Strings runs_on;
   Strings checked_requirements;
   Strings strict_pins;
+  Strings optional_modules;
   // Its GPU code, where its files do not tell.
   bool uses_gpu = false;
   bool has_optional_kernels = false;
@@ -55,8 +56,8 @@ struct PackageNotes {
                   plugins_match_exactly, own_plugin_mismatch, first_for_numpy2, is_often_for_cpu, cpu_only_reason,
                   fails_loudly, misleading_message, on_cpu_fix, reads_mig_from, mig_fault, opens_plain_libcuda, cudnn,
                   needs_tools, uses_xla, compiles_with_toolkit, variant_variable, libraries_by_extra_from, opens,
-                  modules, runs_on, checked_requirements, strict_pins, uses_gpu, has_optional_kernels, least_capability,
-                  gpu_build, compiler, compiles_always, precompiled_by)
+                  modules, runs_on, checked_requirements, strict_pins, optional_modules, uses_gpu, has_optional_kernels,
+                  least_capability, gpu_build, compiler, compiles_always, precompiled_by)
 };
 
 // By the name of a framework, or of a distribution. All is unset for one that the table lacks.

@@ -44,10 +44,11 @@ bool holds(std::string_view comparison, const Version& python) {
   const std::string operation(trim(after(parts[0], variable)));
   if (is_among(variable, "python_version python_full_version"))
     return !operation.empty() && satisfies(python.major_minor().text(), operation + std::string(parts[1]));
-  const bool is_known =
-      is_among(variable, "sys_platform platform_system os_name implementation_name platform_python_implementation");
+  const bool is_known = is_among(
+      variable,
+      "sys_platform platform_system platform_machine os_name implementation_name platform_python_implementation");
   return is_known && is_among(operation, "== !=") &&
-         is_among(lower(parts[1]), "linux posix cpython") == (operation == "==");
+         is_among(lower(parts[1]), "linux posix cpython x86_64 aarch64") == (operation == "==");
 }
 
 // `or` binds last, then `and`.

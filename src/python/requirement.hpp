@@ -22,7 +22,8 @@ struct Requirement {
 
   // It goes by the release numbers. Where only a suffix such as rc1 or +cu124 could forbid it, it is allowed.
   [[nodiscard]] bool allows(std::string_view version) const;
-  // Whether a plain install on Linux under that Python brings it. False where the marker is not understood.
+  // Whether a plain install on Linux, on x86 or Arm, under that Python brings it. False where the marker is not
+  // understood.
   [[nodiscard]] bool applies(const Version& python) const;
   // The version that == or >= names.
   [[nodiscard]] std::optional<Version> floor() const;

@@ -1,5 +1,6 @@
 #include "python/statements.hpp"
 
+#include <set>
 #include <span>
 #include <utility>
 
@@ -13,7 +14,8 @@ Strings code_lines(std::string_view source) {
   Strings lines;
   std::string_view open_quotes;
   bool continues = false;
-  for (const auto line : words(source.starts_with("\xef\xbb\xbf") ? source.substr(3) : source, "\r\n")) {
+  if (source.starts_with("\xef\xbb\xbf")) source.remove_prefix(3);
+  for (const auto line : source.contains('\r') ? words(source, "\r\n") : split(source, '\n')) {
     const bool is_code = open_quotes.empty();
     for (auto rest = is_code && trim(line).starts_with('#') ? "" : line; !rest.empty();) {
       const auto place = open_quotes.empty() ? std::min(rest.find(R"(""")"), rest.find("'''")) : rest.find(open_quotes);
@@ -139,6 +141,10 @@ std::vector<Statement> statements_in(std::string_view source, const std::optiona
   bool is_run = true;
   bool has_lead_ended = false;
   bool is_else_taken = false;
+  // One search of the whole is far quicker than one of each line.
+  const bool may_redirect = may_redirect_imports(source);
+  std::string_view block;
+  std::set<std::string_view> guarded;
 
   for (std::size_t index = 0; index < lines.size(); ++index) {
     const auto& line = lines[index];
@@ -148,23 +154,26 @@ std::vector<Statement> statements_in(std::string_view source, const std::optiona
       const bool is_entered = outcome == true || (trim(line) == "else:" && is_else_taken) ||
                               (trim(line) == "try:" && passes_errors_on(rest));
       is_else_taken = outcome == false;
+      block = trim(line);
       sure_indent = is_entered && !rest.empty() ? indent_of(rest.front()) : 0;
       if (auto common = line.starts_with("if ") && !outcome ? common_import(rest) : ""; !common.empty())
         statements.push_back({.module = std::move(common), .is_sure = true});
       is_run = std::ranges::none_of(std::array{"def ", "async ", "class ", "@", ")", "if __name__"},
                                     [&](const char* start) { return line.starts_with(start); });
     }
-    if (may_redirect_imports(line) || (is_run && may_spare_imports(line))) statements.emplace_back();
+    if ((may_redirect && may_redirect_imports(line)) || (is_run && may_spare_imports(line))) statements.emplace_back();
     if (is_run && may_extend_path(before(line, "import ")) && !std::exchange(has_lead_ended, true))
       statements.push_back({.ends_lead = true});
 
     if (!line.contains("import")) continue;
-    bool is_sure = indent_of(line) == sure_indent;
+    bool is_sure = indent_of(line) == sure_indent && !guarded.contains(trim(line));
     for (auto text : words(line, ";")) {
       // As in "try: import a".
       is_sure = is_sure && !text.contains(':');
       read_statement(text.substr(text.rfind(':') + 1), is_sure, statements);
     }
+    // The handler of an earlier try may have put a stand-in in its place.
+    if (is_run && !is_sure && block == "try:") guarded.emplace(trim(line));
   }
   return statements;
 }

@@ -54,6 +54,8 @@ Usage::Usage(Files& files, const Interpreter& interpreter, const Inventory& inve
   in_parallel(all.size(), [&](std::size_t index) { static_cast<void>(inventory.requirements(all[index])); });
   for (const auto& one : all) {
     for (const auto* requirement : plain_requirements(one)) required_.insert(requirement->name);
+    // conda leaves these out of the metadata.
+    for (const auto& name : notes_on(one.name).strict_pins) required_.insert(name);
   }
   if (!program) {
     others_ = Use::surely;

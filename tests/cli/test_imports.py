@@ -145,6 +145,12 @@ def test_a_requirement_fails_only_if_it_is_imported(env, ask, how, source):
     assert (check(env.prefix, *A100).exit, ask("import top").exit) == (fails, fails)
 
 
+def test_an_import_that_a_try_has_already_dealt_with(env, ask):
+    env.pure("top", "1.0")
+    write(env.site / "top/__init__.py", "try:\n  import opt\nexcept ImportError:\n  make_stand_in()\nimport opt")
+    assert ask("import top").exit == 0
+
+
 def test_requirements_that_share_a_folder(env):
     for part in "api_core", "auth":
         write(env.site / f"cloud/{part}/inner/__init__.py", "# It has no __init__.py of its own.")
