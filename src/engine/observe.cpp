@@ -1,3 +1,4 @@
+#include "base/paths.hpp"
 #include "base/process.hpp"
 #include "collect/variables.hpp"
 #include "engine/gather.hpp"

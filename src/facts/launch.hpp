@@ -1,6 +1,8 @@
 // One start of a program: its variables, its command and its software.
 #pragma once
 
+#include <span>
+
 #include "facts/host.hpp"
 #include "facts/interruption.hpp"
 #include "facts/software.hpp"

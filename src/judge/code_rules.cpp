@@ -1,6 +1,7 @@
 // Whether each package has code for each GPU, and a driver that can run it.
 #include "advice/fixes.hpp"
 #include "base/lists.hpp"
+#include "judge/rules.hpp"
 
 namespace gpuready {
 namespace {

@@ -63,7 +63,8 @@ void ImportFollower::take_lazy_names(const std::string& package, const Strings& 
   if (lazy == lazy_.end() || depth_ >= deepest_import) return;
   for (const auto& name : names) {
     const auto sources = filtered(lazy->second, [&](const Statement& one) { return contains(one.names, name); });
-    if (sources.size() != 1 || sources[0].is_sure || !seen_.emplace(package + ":" + name, true).second) continue;
+    if (sources.size() != 1 || sources[0].is_sure || !seen_.emplace(formatted("{}:{}", package, name), true).second)
+      continue;
     ++depth_;
     take({.module = sources[0].module, .names = {name}}, package + "/__init__.py", true);
     --depth_;

@@ -1,4 +1,7 @@
 // The modules that a program, or a package that it uses, would import in vain.
+#include <span>
+
+#include "base/lists.hpp"
 #include "base/parallel.hpp"
 #include "base/paths.hpp"
 #include "facts/launch.hpp"

@@ -1,5 +1,8 @@
 #include "python/program.hpp"
 
+#include <span>
+
+#include "base/lists.hpp"
 #include "base/paths.hpp"
 #include "facts/json_codec.hpp"
 #include "facts/launch.hpp"

@@ -1,5 +1,8 @@
 #include "python/usage.hpp"
 
+#include <span>
+
+#include "base/lists.hpp"
 #include "base/parallel.hpp"
 #include "base/paths.hpp"
 #include "facts/launch.hpp"
