@@ -18,10 +18,7 @@ constexpr std::array framework_names{"torch", "tensorflow", "jax", "cupy", "numb
 
 // A package need not list the framework whose libraries it links.
 void add_linked_frameworks(Objects& objects, const Inventory& inventory, Usage& usage) {
-  const auto is_left_out = [&](const char* name) {
-    return !usage.of_module(name) && !inventory.holder_of(name).empty();
-  };
-  if (!is_left_out("torch") && !is_left_out("tensorflow")) return;
+  if (!usage.is_left_out("torch") && !usage.is_left_out("tensorflow")) return;
   for (const auto& distribution : inventory.distributions()) {
     const auto use = usage.of(distribution.name);
     for (const auto& native : use ? std::span(distribution.natives) : std::span<const NativeFile>{}) {
@@ -129,8 +126,7 @@ void narrow_to_usage(const Installation& installation, Environment& environment)
       append(environment.broken_pins, find_broken_pins(installation.inventory, distribution));
   }
   for (const auto* name : framework_names) {
-    if (!usage.of_module(name) && !installation.inventory.holder_of(name).empty())
-      environment.unused.emplace_back(name);
+    if (usage.is_left_out(name)) environment.unused.emplace_back(name);
   }
   environment.missing_modules = usage.missing_modules();
   for (auto& missing : environment.missing_modules) {

@@ -148,11 +148,9 @@ void Usage::mark_unlisted_imports(std::string_view top) {
   const auto is_open = [&](const Requirement& one) {
     return one.is_extra && of(one.name) != Use::surely && (is_part || uses_.contains(one.name));
   };
-  const auto is_left_out = [&](std::string_view name) {
-    return !of_module(name) && !inventory_->holder_of(name).empty();
-  };
+
   if (!plain_requirements(*providers.front()).empty() && std::ranges::none_of(requirements, is_open) &&
-      std::ranges::none_of(words(framework_distributions), is_left_out))
+      std::ranges::none_of(words(framework_distributions), [&](std::string_view name) { return is_left_out(name); }))
     return;
   std::optional<ImportFollower> follower;
   const auto visit = [&](const ImportFollower::Import& import) {

@@ -16,6 +16,10 @@ class Usage {
   [[nodiscard]] std::optional<Use> of(const std::string& name) const;
   // By the name under which it is imported.
   [[nodiscard]] std::optional<Use> of_module(std::string_view top) const;
+  // That module is installed, and not used.
+  [[nodiscard]] bool is_left_out(std::string_view top) const {
+    return !of_module(top) && !inventory_->holder_of(top).empty();
+  }
   // Something that is used has been seen to need it.
   void add_module(std::string_view top, Use use) { mark_module(top, use, false); }
   [[nodiscard]] const std::optional<Program>& program() const { return *program_; }
